@@ -1,0 +1,1 @@
+"""A real Radicle node that explains itself."""

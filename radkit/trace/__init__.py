@@ -1,0 +1,1 @@
+"""The trace: typed events, the bus that carries them, their file format and the model they fold into."""
