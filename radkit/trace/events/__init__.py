@@ -3,10 +3,10 @@
 Each is named `layer.what`, and its docstrings are its entry in the catalogue.
 """
 
-from radkit.trace.events import fetcher, node, reactor, service, wire, worker
+from radkit.trace.events import fetcher, node, observer, reactor, service, wire, worker
 from radkit.trace.events.base import Event
 
-__all__ = ["EVENT_TYPES", "Event", "fetcher", "node", "reactor", "service", "wire", "worker"]
+__all__ = ["EVENT_TYPES", "Event", "fetcher", "node", "observer", "reactor", "service", "wire", "worker"]
 
 EVENT_TYPES: dict[str, type[Event]] = {
     str(kind.__struct_config__.tag): kind for kind in Event.__subclasses__()
