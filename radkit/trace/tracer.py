@@ -40,10 +40,18 @@ class Tracer:
         event.cause = self.cause
         return self.sink.publish(event)
 
-    def step(self, event: Event) -> int:
-        """Emit an event and make it the cause of what follows."""
+    def step(self, event: Event, cause: int | None = None) -> int:
+        """Emit an event and make it the cause of what follows. Give `cause` to pick up another thread of work."""
+        if cause is not None:
+            self.cause = cause
         self.cause = self.emit(event)
         return self.cause
+
+    def begin_turn(self, event: Event) -> int:
+        """Count one more reactor turn, and emit its first event."""
+        if self.sink is not None:
+            self.sink.turn += 1
+        return self.step(event, cause=0)
 
     def wants(self, kind: type[Event]) -> bool:
         """Whether a bulky event is worth building. Ask this before `offer`."""
