@@ -1,6 +1,6 @@
 """What is asked of a worker, and what it answers. The work itself is in `radkit.git`."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 from msgspec import Struct
 
@@ -47,6 +47,14 @@ class FetchOptions(Struct, frozen=True):
     minimum_level: FeatureLevel = "none"
 
 
+class FetchLabels(TypedDict):
+    """The fields by which an event says which fetch it is about."""
+
+    peer: str
+    rid: str
+    fetch: int
+
+
 class FetchRequest(Struct, frozen=True):
     """One attempt to fetch `rid` from `remote`."""
 
@@ -56,6 +64,10 @@ class FetchRequest(Struct, frozen=True):
     refs: frozenset[RefsAt] | None = None
     """The signed refs that were announced, or `None` for everything in scope."""
     options: FetchOptions = FetchOptions()
+
+    @property
+    def labels(self) -> FetchLabels:
+        return {"peer": str(self.remote), "rid": str(self.rid), "fetch": self.id}
 
 
 class RepoInfo(Struct, frozen=True):
