@@ -97,14 +97,15 @@ class _DefaultPolicy(Struct, frozen=True):
     default: Verdict
     scope: Scope | None = None
 
+    @classmethod
+    def of(cls, seeding: Seeding) -> Self:
+        return cls(seeding.policy, seeding.scope if seeding.policy == "allow" else None)
 
-_SEEDING = Spelling(
-    read=lambda written: Seeding(written.default, written.scope or "all"),
-    write=lambda seeding: _DefaultPolicy(
-        seeding.policy, seeding.scope if seeding.policy == "allow" else None
-    ),
-    shape=_DefaultPolicy,
-)
+    def seeding(self) -> Seeding:
+        return Seeding(self.default, self.scope or "all")
+
+
+_SEEDING = Spelling(_DefaultPolicy.seeding, _DefaultPolicy.of, _DefaultPolicy)
 
 
 class Pragmas(Struct, frozen=True):
