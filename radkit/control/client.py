@@ -19,7 +19,6 @@ from radkit.protocol.worker import FeatureLevel
 Implementation = Literal["radkit", "reference"]
 
 _T = TypeVar("_T")
-_ERROR_PREFIXES = ("runtime error: ", "command failed: ")
 
 
 class Client:
@@ -161,7 +160,7 @@ class Client:
         """The lines of a trace file, as they happen. The reference refuses with a `RefusedError`."""
         stream = LineStream(self._send(requests.Trace(past)))
         try:
-            _raise_if_failure(self._first_line(stream, "trace", self.timeout))
+            replies.raise_if_failure(self._first_line(stream, "trace", self.timeout))
         except BaseException:
             stream.close()
             raise
@@ -178,7 +177,7 @@ class Client:
     def _exchange(self, request: requests.Request, reply_type: Any, timeout: float | None) -> Any:
         with LineStream(self._send(request)) as stream:
             line = self._first_line(stream, request.command, timeout)
-        _raise_if_failure(line)
+        replies.raise_if_failure(line)
         try:
             return msgspec.json.decode(line, type=reply_type)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -210,13 +209,3 @@ class Client:
                 raise NotRunningError(f"no node is running: nothing listens on {self.path}") from None
             raise ControlError(f"cannot reach the node at {self.path}: {error.strerror or error}") from error
         return connection
-
-
-def _raise_if_failure(line: bytes) -> None:
-    try:
-        text = msgspec.json.decode(line, type=replies.Failure).error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return
-    for prefix in _ERROR_PREFIXES:
-        text = text.removeprefix(prefix)
-    raise RefusedError(text)

@@ -8,25 +8,25 @@ import msgspec
 from msgspec import Struct
 
 from radkit.control.errors import ControlError
-from radkit.control.replies import RefsAt, RefUpdate
+from radkit.control.replies import RefsAt, RefUpdate, raise_if_failure
 
 
 class NodeEvent(Struct, frozen=True, tag_field="type"):
     pass
 
 
-class PeerConnected(NodeEvent, tag="peerConnected"):
+class PeerConnected(NodeEvent, frozen=True, tag="peerConnected"):
     nid: str
 
 
-class PeerDisconnected(NodeEvent, tag="peerDisconnected"):
+class PeerDisconnected(NodeEvent, frozen=True, tag="peerDisconnected"):
     """A connection ended, or a dial failed."""
 
     nid: str
     reason: str
 
 
-class NodeAnnounced(NodeEvent, tag="nodeAnnounced"):
+class NodeAnnounced(NodeEvent, frozen=True, tag="nodeAnnounced"):
     nid: str
     alias: str
     timestamp: int
@@ -34,13 +34,13 @@ class NodeAnnounced(NodeEvent, tag="nodeAnnounced"):
     addresses: tuple[str, ...]
 
 
-class InventoryAnnounced(NodeEvent, tag="inventoryAnnounced"):
+class InventoryAnnounced(NodeEvent, frozen=True, tag="inventoryAnnounced"):
     nid: str
     inventory: tuple[str, ...]
     timestamp: int
 
 
-class RefsAnnounced(NodeEvent, tag="refsAnnounced"):
+class RefsAnnounced(NodeEvent, frozen=True, tag="refsAnnounced"):
     """`nid` signed the announcement; another node may have relayed it."""
 
     nid: str
@@ -49,35 +49,35 @@ class RefsAnnounced(NodeEvent, tag="refsAnnounced"):
     timestamp: int
 
 
-class LocalRefsAnnounced(NodeEvent, tag="localRefsAnnounced"):
+class LocalRefsAnnounced(NodeEvent, frozen=True, tag="localRefsAnnounced"):
     rid: str
     refs: RefsAt
     timestamp: int
 
 
-class SeedDiscovered(NodeEvent, tag="seedDiscovered"):
+class SeedDiscovered(NodeEvent, frozen=True, tag="seedDiscovered"):
     rid: str
     nid: str
 
 
-class SeedDropped(NodeEvent, tag="seedDropped"):
+class SeedDropped(NodeEvent, frozen=True, tag="seedDropped"):
     rid: str
     nid: str
 
 
-class RefsFetched(NodeEvent, tag="refsFetched"):
+class RefsFetched(NodeEvent, frozen=True, tag="refsFetched"):
     remote: str
     rid: str
     updated: tuple[RefUpdate, ...]
 
 
-class CanonicalRefUpdated(NodeEvent, tag="canonicalRefUpdated"):
+class CanonicalRefUpdated(NodeEvent, frozen=True, tag="canonicalRefUpdated"):
     rid: str
     refname: str
     target: str
 
 
-class RefsSynced(NodeEvent, tag="refsSynced"):
+class RefsSynced(NodeEvent, frozen=True, tag="refsSynced"):
     """`remote` holds our signed refs at `at`. `git push` and `rad sync` wait for this."""
 
     remote: str
@@ -96,7 +96,7 @@ class Upload(Struct, frozen=True, omit_defaults=True):
     status: str | None = None
 
 
-class UploadPack(NodeEvent, tag="uploadPack", rename="pascal", omit_defaults=True):
+class UploadPack(NodeEvent, frozen=True, tag="uploadPack", rename="pascal", omit_defaults=True):
     """One step of serving a fetch. Exactly one field is set."""
 
     write: Upload | None = None
@@ -121,4 +121,5 @@ def decode_event(line: bytes | str) -> NodeEvent | None:
         kind = EVENTS.get(msgspec.json.decode(line, type=_Envelope).type)
         return msgspec.json.decode(line, type=kind) if kind else None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise_if_failure(line)
         raise ControlError(f"not an event of a Radicle node: {error}") from error

@@ -6,13 +6,30 @@ for each variant, of which exactly one is set.
 
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
+
+from radkit.control.errors import RefusedError
+
+MALFORMED = "(de)serialization failed: "
+"""How the text of a `Failure` begins if the request was not understood."""
+
+FAILED = "runtime error: "
+"""How it begins if the request could not be carried out."""
 
 
 class Failure(Struct, frozen=True):
     """The reply to a request that could not be understood or carried out."""
 
     error: str
+
+
+def raise_if_failure(line: bytes | str) -> None:
+    try:
+        failure = msgspec.json.decode(line, type=Failure)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return
+    raise RefusedError(failure.error.removeprefix(FAILED).removeprefix("command failed: "))
 
 
 class Changed(Struct, frozen=True, omit_defaults=True):

@@ -38,31 +38,31 @@ class Request(Struct, frozen=True, tag_field="command", rename="camel", omit_def
         return str(self.__struct_config__.tag)
 
 
-class Status(Request, tag="status"):
+class Status(Request, frozen=True, tag="status"):
     """Is anybody there?"""
 
 
-class OwnId(Request, tag="nodeId"):
+class OwnId(Request, frozen=True, tag="nodeId"):
     pass
 
 
-class ListenAddrs(Request, tag="listenAddrs"):
+class ListenAddrs(Request, frozen=True, tag="listenAddrs"):
     pass
 
 
-class Config(Request, tag="config"):
+class Config(Request, frozen=True, tag="config"):
     """The `node` object of the configuration, with defaults filled in."""
 
 
-class Sessions(Request, tag="sessions"):
+class Sessions(Request, frozen=True, tag="sessions"):
     pass
 
 
-class Session(Request, tag="session"):
+class Session(Request, frozen=True, tag="session"):
     nid: str
 
 
-class Debug(Request, tag="debug"):
+class Debug(Request, frozen=True, tag="debug"):
     """Active markers, queues and counters."""
 
 
@@ -71,17 +71,17 @@ class ConnectOptions(Struct, frozen=True):
     timeout: Duration
 
 
-class Connect(Request, tag="connect"):
+class Connect(Request, frozen=True, tag="connect"):
     addr: str
     """`NID@HOST:PORT`."""
     opts: ConnectOptions
 
 
-class Disconnect(Request, tag="disconnect"):
+class Disconnect(Request, frozen=True, tag="disconnect"):
     nid: str
 
 
-class Fetch(Request, tag="fetch"):
+class Fetch(Request, frozen=True, tag="fetch"):
     rid: str
     nid: str
     timeout: Duration
@@ -89,67 +89,67 @@ class Fetch(Request, tag="fetch"):
     signed_references_minimum_feature_level: FeatureLevel | None = None
 
 
-class Seed(Request, tag="seed"):
+class Seed(Request, frozen=True, tag="seed"):
     rid: str
     scope: Scope
 
 
-class Unseed(Request, tag="unseed"):
+class Unseed(Request, frozen=True, tag="unseed"):
     rid: str
 
 
-class Follow(Request, tag="follow"):
+class Follow(Request, frozen=True, tag="follow"):
     nid: str
     alias: str | None = None
 
 
-class Unfollow(Request, tag="unfollow"):
+class Unfollow(Request, frozen=True, tag="unfollow"):
     nid: str
 
 
-class Block(Request, tag="block"):
+class Block(Request, frozen=True, tag="block"):
     nid: str
 
 
-class AddInventory(Request, tag="addInventory"):
+class AddInventory(Request, frozen=True, tag="addInventory"):
     rid: str
 
 
-class AnnounceInventory(Request, tag="announceInventory"):
+class AnnounceInventory(Request, frozen=True, tag="announceInventory"):
     pass
 
 
-class AnnounceRefsFor(Request, tag="announceRefsFor"):
+class AnnounceRefsFor(Request, frozen=True, tag="announceRefsFor"):
     rid: str
     namespaces: tuple[str, ...]
 
 
-class AnnounceRefs(Request, tag="announceRefs"):
+class AnnounceRefs(Request, frozen=True, tag="announceRefs"):
     """The older spelling of `announceRefsFor` with the node's own namespace."""
 
     rid: str
 
 
-class SeedsFor(Request, tag="seedsFor"):
+class SeedsFor(Request, frozen=True, tag="seedsFor"):
     rid: str
     namespaces: tuple[str, ...]
 
 
-class Seeds(Request, tag="seeds"):
+class Seeds(Request, frozen=True, tag="seeds"):
     """The older spelling of `seedsFor` with the node's own namespace."""
 
     rid: str
 
 
-class Subscribe(Request, tag="subscribe"):
+class Subscribe(Request, frozen=True, tag="subscribe"):
     """Stream the events of `radkit.control.events`, with no acknowledgement and no replay."""
 
 
-class Shutdown(Request, tag="shutdown"):
+class Shutdown(Request, frozen=True, tag="shutdown"):
     pass
 
 
-class Trace(Request, tag="trace"):
+class Trace(Request, frozen=True, tag="trace"):
     """Stream the lines of a trace file. Only radkit knows this command."""
 
     past: bool = True

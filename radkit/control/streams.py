@@ -93,7 +93,7 @@ class EventStream:
     def read(self, timeout: float | None = None) -> list[NodeEvent]:
         """The events that have come, waiting for at least one line. Empty after a timeout, or at the end."""
         lines = self._lines.read(timeout).split(b"\n")[:-1]  # What follows the last newline was cut off.
-        return [event for line in lines if (event := decode_event(line))]
+        return [event for line in lines if (event := decode_event(line)) is not None]
 
     def close(self) -> None:
         self._lines.close()

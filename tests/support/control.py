@@ -1,0 +1,37 @@
+"""Talking to a control socket byte by byte, and what the reference was recorded to say on its own."""
+
+import json
+import socket
+from pathlib import Path
+
+RECORDINGS = Path(__file__).parents[1] / "data" / "reference"
+EXCHANGES = [json.loads(line) for line in (RECORDINGS / "exchanges.jsonl").read_text().splitlines()]
+EVENT_LINES = (RECORDINGS / "events.jsonl").read_bytes().splitlines()
+
+
+def call(path, request=b""):
+    """A connection on which `request`, bytes or a dict, has been sent."""
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(20)
+    connection.connect(str(path))
+    if request:
+        connection.sendall(request if isinstance(request, bytes) else json.dumps(request).encode() + b"\n")
+    return connection
+
+
+def answer(connection):
+    with connection, connection.makefile("rb") as lines:
+        return json.loads(lines.readline())
+
+
+def exchange(path, request):
+    return answer(call(path, request))
+
+
+def shape(value):
+    """A JSON value with each leaf replaced by its type, and each list by the shapes in it."""
+    if isinstance(value, dict):
+        return {key: item if key in ("status", "type") else shape(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return sorted({json.dumps(shape(item), sort_keys=True) for item in value})
+    return type(value).__name__
