@@ -63,7 +63,7 @@ class RowReader:
         self,
         nid: str,
         alias: str,
-        at: int,
+        timestamp: int,
         version: int,
         features: int,
         agent: str,
