@@ -1,0 +1,201 @@
+"""Reading a trace. Only a bad header, bad gzip data or an oversized line is an error.
+
+A record is a line that starts with `{`, and each one gives exactly one event, so that events can be counted
+without being decoded. One that this version cannot make sense of becomes `Unknown`.
+"""
+
+import codecs
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO, Union
+
+import msgspec
+
+from radkit.trace.events import EVENT_TYPES, Event
+from radkit.trace.file import FORMAT, GZIP_WINDOW, VERSION, Header
+from radkit.trace.state import Checkpoint
+
+LINE_LIMIT = 64 << 20
+"""The longest line, in bytes. Only a checkpoint of a very large node comes near it."""
+CHUNK_SIZE = 1 << 20
+GZIP_MAGIC = b"\x1f\x8b"
+
+# msgspec raises these on bad JSON, on bad UTF-8 and on nesting too deep.
+_BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class TraceError(Exception):
+    """These bytes are not a trace that this version can read. The message says why."""
+
+
+class Unknown(Event, tag="trace.unknown"):
+    """A line that could not be read as any known event: one of a later version, or a damaged one."""
+
+    says = "{problem}: {text}"
+    problem: str
+    text: str
+
+
+class _Stamp(msgspec.Struct):
+    """The part of an event that every version shares."""
+
+    event: str
+    seq: int = 0
+    time: int = 0
+    node: str = ""
+    thread: str = ""
+    turn: int = 0
+    cause: int = 0
+    peer: str = ""
+    rid: str = ""
+
+
+RECORD_TYPES: dict[str, type[Event]] = EVENT_TYPES | {
+    "trace.checkpoint": Checkpoint,
+    "trace.unknown": Unknown,
+}
+"""Every type of line after the header, by its name."""
+
+_decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(Union[*RECORD_TYPES.values()])
+
+
+def decode_header(line: bytes) -> Header:
+    if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise TraceError("it was saved as UTF-16, and a trace is UTF-8")
+    try:
+        fields = msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
+    except _BAD_JSON:
+        raise TraceError("not a radkit trace: its first line is not a whole JSON object") from None
+    if fields.get("format") != FORMAT:
+        raise TraceError(f'not a radkit trace: its first line is not a header with "format":"{FORMAT}"')
+    version = fields.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise TraceError(f"its format is version {version}, and this radkit reads {VERSION}: upgrade radkit")
+    try:
+        return msgspec.convert(fields, Header)
+    except msgspec.ValidationError as error:
+        raise TraceError(f"its header is damaged: {error}") from None
+
+
+def count_records(lines: bytes) -> int:
+    return lines.count(b"\n{") + lines.startswith(b"{")
+
+
+def decode_lines(lines: bytes) -> list[Event]:
+    """An event for each record in some whole lines."""
+    return [_decode_line(line) for line in lines.split(b"\n") if line[:1] == b"{"]
+
+
+def _decode_line(line: bytes) -> Event:
+    try:
+        event: Event = _decoder.decode(line)
+    except _BAD_JSON:
+        return _unknown(line)
+    return event
+
+
+def _unknown(line: bytes) -> Unknown:
+    text = line[:1000].decode(errors="replace").rstrip()
+    try:
+        stamp = msgspec.structs.asdict(msgspec.json.decode(line, type=_Stamp))
+    except _BAD_JSON:
+        return Unknown("damaged line", text)
+    if stamp.pop("event") in RECORD_TYPES:
+        # Without its `seq` it leaves a hole, which tells the model that it has missed something.
+        return Unknown("damaged event", text, time=stamp["time"], node=stamp["node"])
+    return Unknown("unknown event", text, **stamp)
+
+
+class LineBuffer:
+    """Turns bytes that arrive in any pieces into runs of whole lines."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+        self._size = 0
+
+    def feed(self, data: bytes) -> bytes:
+        cut = data.rfind(b"\n") + 1
+        if self._size + (data.find(b"\n") if cut else len(data)) > LINE_LIMIT:
+            raise TraceError(f"it has a line of more than {LINE_LIMIT >> 20} MiB")
+        if not cut:
+            self._pieces.append(data)
+            self._size += len(data)
+            return b""
+        lines = b"".join([*self._pieces, memoryview(data)[:cut]])
+        self._pieces, self._size = [data[cut:]], len(data) - cut
+        return lines
+
+    def finish(self) -> bytes:
+        """The last line, if it lacks only its newline. One that was cut off is dropped."""
+        rest, self._pieces, self._size = b"".join(self._pieces), [], 0
+        try:
+            msgspec.json.decode(rest.removeprefix(codecs.BOM_UTF8), type=msgspec.Raw)
+        except _BAD_JSON:
+            return b""
+        return rest + b"\n"
+
+
+class TraceReader:
+    """Reads a file, gzipped or not, a run of whole lines at a time. The file may still be growing."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._buffer = LineBuffer()
+        self._input = file.read(CHUNK_SIZE)
+        self._inflater = zlib.decompressobj(GZIP_WINDOW) if self._input.startswith(GZIP_MAGIC) else None
+        self.compressed = self._inflater is not None
+        self.offset = 0
+        """Where the next line starts, in the uncompressed text."""
+        self._unread = b""
+        self.header = self._read_header()
+
+    def read(self) -> bytes:
+        """The next whole lines; none at the file's present end."""
+        lines, self._unread = self._unread, b""
+        while not lines and (data := self._read_text()):
+            lines = self._buffer.feed(data)
+        self.offset += len(lines)
+        return lines
+
+    def finish(self) -> bytes:
+        """What is left of a file that will not grow any more."""
+        return self._buffer.finish()
+
+    def _read_header(self) -> Header:
+        if not self._input.strip():
+            raise TraceError("the file is empty")
+        text = b""
+        while len(text) < CHUNK_SIZE and b"\n" not in text.lstrip() and (data := self._read_text()):
+            text += data
+        line, newline, rest = text.lstrip().partition(b"\n")
+        header = decode_header(line)
+        self.offset = len(text) - len(rest)
+        self._unread = self._buffer.feed(rest) if newline else b""
+        return header
+
+    def _read_text(self) -> bytes:
+        while data := self._input or self._file.read(CHUNK_SIZE):
+            self._input = b""
+            if self._inflater is None:
+                return data
+            if self._inflater.eof:  # Gzipped files may be joined end to end.
+                self._inflater = zlib.decompressobj(GZIP_WINDOW)
+            try:
+                text = self._inflater.decompress(data, CHUNK_SIZE)
+            except zlib.error as error:
+                raise TraceError(f"its gzip data is damaged ({error})") from None
+            self._input = self._inflater.unconsumed_tail or self._inflater.unused_data
+            if text:
+                return text
+        return b""
+
+
+def read_trace(path: str | PathLike[str]) -> tuple[Header, list[Event]]:
+    """A whole file at once. For one that may be large, use `radkit.analysis.Trace.load`."""
+    with Path(path).open("rb") as file:
+        reader = TraceReader(file)
+        events: list[Event] = []
+        while lines := reader.read() or reader.finish():
+            events += decode_lines(lines)
+    return reader.header, events
