@@ -97,6 +97,13 @@ class Names:
         title = self._title(rid)
         return f"{title} ({short_repo(rid)})" if title else short_repo(rid)
 
+    def by_id(self) -> dict[str, str]:
+        """Every name that is known now."""
+        nodes = self._model.nodes.values()
+        aliases = {nid: self._alias(nid) for node in nodes for nid in (node.id, *node.aliases)}
+        titles = {rid: self._title(rid) for node in nodes for rid in node.repositories}
+        return {key: name for key, name in (aliases | titles).items() if name}
+
     def shorten(self, text: str) -> str:
         """`text` with a name, or else a short id, for each full id in it."""
         return _IDS.sub(lambda found: (self.alias if found["node"] else self.title)(found[0]), text)

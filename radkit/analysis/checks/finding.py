@@ -1,0 +1,92 @@
+"""What a check reports, and what every check is given."""
+
+from msgspec import Struct
+
+from radkit.trace.state import Fetch, NodeState
+from radkit.trace.words import Names, counted, duration
+
+SETTLING_NS = 1_000_000_000
+"""How long a node that reports no turns is given to act on something."""
+
+
+class Finding(Struct, kw_only=True):
+    """Something that is wrong. Its texts are harmless to print."""
+
+    check: str
+    certainty: str
+    """`proved`, `likely` if the evidence only suggests it, or `unknown` if events are missing."""
+    severity: str
+    """`error` for a bug in the node, `warning` for something that is only slow."""
+    summary: str
+    node: str
+    rid: str = ""
+    peer: str = ""
+    fetch: int = 0
+    cause: str = ""
+    """For a leak: `leak-1`, `leak-2`, `channel-full` or `other`."""
+    evidence: str
+    skipped: str = ""
+    """The step that should have happened."""
+    blocked: tuple[str, ...] = ()
+    """What waits because of this."""
+    remedy: str
+    healed: bool = False
+    seq: int = 0
+    """The event from which to ask "why?"."""
+    time: int = 0
+    turn: int = 0
+
+    def lines(self) -> list[str]:
+        state = f"{self.certainty}, healed" if self.healed else self.certainty
+        parts = [("Evidence", self.evidence), ("Skipped", self.skipped)]
+        parts += [("Blocked", "; ".join(self.blocked)), ("Remedy", self.remedy)]
+        return [
+            f"{self.check} ({state}): {self.summary}",
+            *(f"{name}: {text}" for name, text in parts if text),
+        ]
+
+    def __str__(self) -> str:
+        return "\n  ".join(self.lines())
+
+
+class Scene(Struct):
+    """One node at one moment."""
+
+    node: NodeState
+    names: Names
+    now: int
+
+    def since(self, time: int | None) -> str:
+        return duration(0 if time is None else self.now - time)
+
+    def has_settled(self, seq: int, time: int) -> bool:
+        """Whether the node has had its chance to act on an event. Within a turn, much is briefly untrue."""
+        if self.node.watched_through:
+            return self.now - time >= SETTLING_NS
+        return seq <= self.node.reactor.rested
+
+    def certainty(self) -> str:
+        """How far a conclusion from the state of the whole node can be trusted."""
+        if self.node.unsure:
+            return "unknown"
+        return "likely" if self.node.watched_through else "proved"
+
+    def describe(self, fetch: Fetch) -> str:
+        return f"the fetch of {self.names.repo(fetch.rid)} from {self.names.node(fetch.peer)}"
+
+    def blocked_by(self, fetch: Fetch) -> tuple[str, ...]:
+        """The queued fetches and the callers that cannot go on until this fetch does."""
+        queued = [
+            other
+            for other in self.node.queued.values()
+            if other is not fetch and (other.rid == fetch.rid or other.behind == fetch.id)
+        ]
+        blocked = [
+            f"{self.describe(other)}, queued for {self.since(other.queued_at)}" for other in queued[:3]
+        ]
+        if len(queued) > len(blocked):
+            blocked.append(counted(len(queued) - len(blocked), "more queued fetch", "more queued fetches"))
+        ids = {fetch.id} | {other.id for other in queued}
+        if callers := sum(waiter.fetch in ids for waiter in self.node.waiters.values()):
+            blocked.append(f"{counted(callers, 'caller')} waiting for an answer")
+        return tuple(blocked)

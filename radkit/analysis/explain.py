@@ -1,0 +1,243 @@
+"""Why a repository is, or is not, up to date.
+
+The obstacles are tried in the order in which they would have to be removed: a leaked marker stops everything,
+then policy, then a fetch that is under way, and last whatever became of the latest news from each peer.
+"""
+
+from msgspec import Struct
+
+from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks.markers import leak_finding
+from radkit.analysis.checks.pace import slowness
+from radkit.analysis.reasons import FAILURES, REASONS, SKIPS
+from radkit.analysis.views import obstacle
+from radkit.protocol.errors import InvalidValueError
+from radkit.protocol.ids import RepoId
+from radkit.trace.state import Fetch, Model, News, NodeState, Repository
+from radkit.trace.words import Names, amount, counted, duration, harmless
+
+_CHOICES_SHOWN = 8
+
+
+class Explanation(Struct, kw_only=True):
+    """One node's standing with one repository. Its texts are harmless to print."""
+
+    node: str
+    rid: str
+    heading: str
+    """The repository and the node, by name."""
+    cause: str
+    """A key of `radkit.analysis.reasons.REASONS`."""
+    up_to_date: bool | None
+    """`None` if the evidence does not say."""
+    summary: str
+    peer: str = ""
+    details: list[str] = []
+    remedy: str = ""
+    seq: int = 0
+    """The event from which to ask "why?"."""
+
+    def lines(self) -> list[str]:
+        remedy = [f"Remedy: {self.remedy}"] if self.remedy else []
+        return [f"{self.heading}: {self.summary}", *self.details, *remedy]
+
+    def __str__(self) -> str:
+        return "\n  ".join(self.lines())
+
+
+class _Verdict(Struct):
+    cause: str
+    peer: str = ""
+    details: list[str] = []
+    seq: int = 0
+    remedy: str = ""
+
+
+def explain(model: Model, repo: object, node: str | None = None, now: int | None = None) -> list[Explanation]:
+    """An explanation from each node that knows of the repository, or from the one that is named.
+
+    `repo` is a repository's id, the start of one, or its name, and `node` likewise. `None` means all.
+    """
+    nodes = model.nodes.values() if node is None else [find_node(model, str(node))]
+    scenes = [Scene(state, Names(model), model.time if now is None else now) for state in nodes]
+    if repo is None:
+        return [explain_for(scene, rid) for scene in scenes for rid in repositories_of(scene.node)]
+    rid = find_repository(model, str(repo))
+    concerned = [scene for scene in scenes if rid in scene.node.repositories or scene.node.marker(rid)]
+    return [explain_for(scene, rid) for scene in concerned or scenes]
+
+
+def explain_for(scene: Scene, rid: str) -> Explanation:
+    repository = scene.node.repositories.get(rid) or Repository(rid)
+    verdict = _judge(scene, repository)
+    reason = REASONS[verdict.cause]
+    words = {"peer": scene.names.alias(verdict.peer) or "a peer", "nid": harmless(verdict.peer) or "NID"}
+    program = "rad" if scene.node.watched_through else "radkit"
+    details = verdict.details + [f"The last fetch warned: {note.text}" for note in repository.warnings[:3]]
+    if scene.node.unsure:
+        details.append("Some events are missing from the trace, so this may not be the whole story.")
+    return Explanation(
+        node=scene.node.id,
+        rid=rid,
+        heading=f"{scene.names.repo(rid)} on {scene.names.alias(scene.node.id) or 'this node'}",
+        cause=verdict.cause,
+        up_to_date=reason.up_to_date,
+        summary=reason.summary.format(**words),
+        peer=verdict.peer,
+        details=[scene.names.shorten(harmless(detail, 1000)) for detail in details],
+        remedy=verdict.remedy or reason.remedy_for(program, rid=harmless(rid), **words),
+        seq=verdict.seq,
+    )
+
+
+def _judge(scene: Scene, repository: Repository) -> _Verdict:
+    node = scene.node
+    marker = node.marker(repository.rid)
+    queued = [fetch for fetch in node.queued.values() if fetch.rid == repository.rid]
+    if marker and marker.leak:
+        return _leaked(scene, marker)
+    if not repository.public:
+        return _Verdict("private")
+    if repository.policy == "block":
+        return _Verdict("blocked")
+    if (repository.policy or node.default_seeding) == "block":
+        return _unseeded(scene, repository)
+    if marker:
+        return _in_progress(scene, marker, len(queued))
+    if queued:
+        return _queued(scene, queued[0])
+    return _judge_news(scene, repository)
+
+
+def _leaked(scene: Scene, marker: Fetch) -> _Verdict:
+    finding = leak_finding(scene, marker)
+    details = [f"Evidence ({finding.certainty}): {finding.evidence}", f"Skipped: {finding.skipped}"]
+    return _Verdict("leaked-marker", marker.peer, details, finding.seq, finding.remedy)
+
+
+def _unseeded(scene: Scene, repository: Repository) -> _Verdict:
+    latest = next(reversed(repository.news.values()), None)
+    if latest is None:
+        return _Verdict("not-seeded")
+    return _Verdict("not-seeded", latest.peer, _story(scene, latest), latest.seq)
+
+
+def _in_progress(scene: Scene, fetch: Fetch, queued: int) -> _Verdict:
+    stage = f"is in stage {fetch.stage}" if fetch.stage else f"is held by: {fetch.holder}"
+    details = [
+        f"It began {scene.since(fetch.started_at)} ago, {stage}, and has received {amount(fetch.size)}."
+    ]
+    if how := slowness(fetch, scene.now):
+        details.append(f"It {how}.")
+    if queued:
+        details.append(f"Queued behind it: {counted(queued, 'more fetch', 'more fetches')}.")
+    return _Verdict("in-progress", fetch.peer, details, fetch.seq)
+
+
+def _queued(scene: Scene, fetch: Fetch) -> _Verdict:
+    verdict = _Verdict("queued", fetch.peer, [f"It has waited {scene.since(fetch.queued_at)}."], fetch.seq)
+    _, ahead = obstacle(scene.node, fetch)
+    if ahead is None:
+        verdict.details.append("Nothing is in its way, so the queue is stuck.")
+        verdict.remedy = "Run `radkit doctor`."
+    elif ahead.leak:
+        verdict.details.append(f"It is behind {scene.describe(ahead)}, whose marker has leaked.")
+        verdict.remedy = leak_finding(scene, ahead).remedy
+    else:
+        verdict.details.append(f"It is behind {scene.describe(ahead)}.")
+    return verdict
+
+
+def _judge_news(scene: Scene, repository: Repository) -> _Verdict:
+    """The latest trouble since the last good fetch. One peer having nothing new does not excuse another."""
+    good: News | None = None
+    stale: News | None = None
+    for news in reversed(repository.news.values()):
+        cause = _cause_of(scene.node, repository, news)
+        if cause == "stale":
+            stale = stale or news
+        elif cause != "up-to-date":
+            return _Verdict(cause, news.peer, _story(scene, news), news.seq)
+        else:
+            good = good or news
+            if news.fate == "fetched":
+                break
+    if last := stale or good:
+        return _Verdict("stale" if stale else "up-to-date", last.peer, _story(scene, last), last.seq)
+    if repository.stored:
+        return _Verdict("up-to-date", details=["No peer has announced anything new."])
+    return _Verdict("no-seed" if (repository.policy or scene.node.default_seeding) else "unknown")
+
+
+def _cause_of(node: NodeState, repository: Repository, news: News) -> str:
+    if news.fate == "failed":
+        return FAILURES.get(news.reason, "failed")
+    if news.fate != "skipped":
+        return {"fetched": "up-to-date", "stale": "stale", "ignored": "ignored"}.get(news.fate, "undecided")
+    cause = SKIPS.get(news.reason, "undecided")
+    if cause == "blocked" and node.following.get(news.peer) == "block":
+        return "peer-blocked"
+    if cause in ("not-seeded", "blocked") and (repository.policy or node.default_seeding) == "allow":
+        return "seeded-since"
+    return cause
+
+
+def _story(scene: Scene, news: News) -> list[str]:
+    """What was heard from a peer, and what came of it."""
+    peer, ago = scene.names.node(news.peer), f"{scene.since(news.time)} ago"
+    story = (
+        [] if news.announced_at is None else [f"{peer} announced it {scene.since(news.announced_at)} ago."]
+    )
+    source = f" from {peer}" if peer else ""
+    if news.fate == "failed":
+        story.append(f"The fetch{source} failed {ago} ({news.reason}): {news.detail}")
+    elif news.fate == "fetched":
+        story.append(f"It was fetched{source} {ago}: {news.detail}.")
+    elif news.fate == "skipped":
+        story.append(f"A fetch{source} was skipped {ago}: {news.reason}.")
+    elif news.fate in ("stale", "ignored"):
+        story.append(f"An announcement{source} was ignored {ago}: {news.reason or news.fate}.")
+    if news.repeats:
+        story.append(f"Ignored as stale since then: {counted(news.repeats, 'announcement')}.")
+    if news.retry_at is not None and news.retry_at >= scene.now:
+        story.append(f"It will be tried again in {duration(news.retry_at - scene.now)}.")
+    return story
+
+
+def repositories_of(node: NodeState) -> list[str]:
+    fetches = (*node.active.values(), *node.queued.values())
+    return list(dict.fromkeys([*node.repositories, *(fetch.rid for fetch in fetches)]))
+
+
+def find_repository(model: Model, text: str) -> str:
+    """The id that is meant by an id, the start of one, or a name."""
+    text, names = text.strip(), Names(model)
+    try:
+        return str(RepoId.parse(text))
+    except InvalidValueError:
+        prefix = "rad:" + text.removeprefix("rad://").removeprefix("rad:")
+    titles = {rid: names.title(rid) for node in model.nodes.values() for rid in repositories_of(node)}
+    return _choose("repository", text, prefix, titles)
+
+
+def find_node(model: Model, text: str) -> NodeState:
+    """The node, among those whose events the model has, that is meant by an id, its start, or an alias."""
+    names = Names(model)
+    prefix = text.removeprefix("did:key:")
+    return model.nodes[_choose("node", text, prefix, {nid: names.alias(nid) for nid in model.nodes})]
+
+
+def _choose(what: str, text: str, prefix: str, names: dict[str, str]) -> str:
+    matches = (
+        [key for key, name in names.items() if name == text]
+        or [key for key, name in names.items() if name.casefold() == text.casefold()]
+        or [key for key in names if text and key.startswith(prefix)]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    choices = matches or list(names)
+    listed = ", ".join(f"{names[key]} ({harmless(key)})" for key in choices[:_CHOICES_SHOWN])
+    listed += ", …" if len(choices) > _CHOICES_SHOWN else ""
+    if matches:
+        raise InvalidValueError(f"{harmless(text, 80)!r} could be more than one {what}: {listed}")
+    raise InvalidValueError(f"no {what} is known as {harmless(text, 80)!r}; known: {listed or 'none'}")

@@ -1,0 +1,259 @@
+"""Everything that a source has given, and the state at any point of it.
+
+The state at a position is found by folding on from the nearest *landmark* before it: a checkpoint in the
+file, or a snapshot that this history took. So seeking costs the same anywhere in a trace.
+"""
+
+import time
+import zlib
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from os import PathLike
+from typing import Self
+
+import msgspec
+
+from radkit.analysis.blocks import Block, replacing
+from radkit.analysis.checks import Finding, findings
+from radkit.analysis.source import POLL_SECONDS, Source
+from radkit.analysis.store import EventStore
+from radkit.trace.events import Event
+from radkit.trace.events.reactor import TurnBegan
+from radkit.trace.file import CHECKPOINT_EVENTS, TraceWriter, summary_of
+from radkit.trace.model import fold
+from radkit.trace.state import Model
+from radkit.trace.words import Names
+
+MEMORY_EVENTS = 100_000
+BLOCK_LIMIT = 50_000
+SEARCH_EVENTS = 50_000
+"""How far a search for a neighbouring event goes before it gives up."""
+
+
+class History:
+    """Events are known by *position*, from `start` up to but not including `end`.
+
+    At most about `limit` events are held in memory, or any number if it is `None`. Past that a live source's
+    oldest are forgotten and `start` moves up; a finite source's go to a temporary file.
+    """
+
+    def __init__(self, source: Source, limit: int | None = MEMORY_EVENTS) -> None:
+        self.source = source
+        self.start = 0
+        self._limit = limit
+        self._store = EventStore()
+        self._model = Model()
+        self._folded = 0
+        self._landmarks = [0]
+        self._snapshots: dict[int, bytes] = {}
+        self._snapshot_interval = min(CHECKPOINT_EVENTS * 2, max((limit or MEMORY_EVENTS) // 8, 1))
+
+    # Taking events in.
+
+    def pull(self, budget: float = 0.02) -> int:
+        """Take what the source has, for about `budget` seconds at most. Returns how many events came."""
+        before, deadline = self.end, time.monotonic() + budget
+        while self._take(self.source.read()) and time.monotonic() < deadline:
+            pass
+        return self.end - before
+
+    def catch_up(self) -> Self:
+        """Take everything up to the present, waiting for it if need be."""
+        if self.source.caught_up:
+            self.pull(budget=1.0)
+        while not (self.source.caught_up or self.source.ended):
+            self._take(self.source.read(POLL_SECONDS))
+        return self
+
+    def close(self) -> None:
+        self.source.close()
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Events.
+
+    @property
+    def end(self) -> int:
+        return self._store.end
+
+    def __len__(self) -> int:
+        return self.end - self.start
+
+    def __getitem__(self, position: int) -> Event:
+        if not self.start <= position < self.end:
+            raise IndexError(f"no event at position {position}: there are {self.start} to {self.end - 1}")
+        return self._store.get(position)
+
+    def __iter__(self) -> Iterator[Event]:
+        return self.events()
+
+    def batches(
+        self, start: int | None = None, end: int | None = None
+    ) -> Iterator[tuple[int, Sequence[Event]]]:
+        """Runs of events, each with the position of its first."""
+        return self._store.batches(max(start or 0, self.start), self.end if end is None else end)
+
+    def events(self, start: int | None = None, end: int | None = None) -> Iterator[Event]:
+        return chain.from_iterable(events for _, events in self.batches(start, end))
+
+    # State.
+
+    @property
+    def model(self) -> Model:
+        """The latest state. It is always the same object, which moves on as events come."""
+        if self._landmarks[-1] > self._folded:
+            self._model.nodes.clear()
+            self._folded = self._landmarks[-1]
+        for position, events in self._store.batches(self._folded, self.end):
+            fold(events, self._model)
+            self._folded = position + len(events)
+            self._snapshot(self._model, self._folded)
+        return self._model
+
+    def model_at(self, position: int) -> Model:
+        """The state just after the event at `position`, as a copy of its own."""
+        end = min(max(position + 1, self.start), self.end)
+        # A file's checkpoint is an event, and helps only if it is among those to be folded.
+        index = bisect_right(self._landmarks, end) - 1
+        if self._landmarks[index] == end and end not in self._snapshots and index:
+            index -= 1
+        landmark = self._landmarks[index]
+        saved = self._snapshots.get(landmark)
+        model = msgspec.json.decode(zlib.decompress(saved), type=Model) if saved else Model()
+        for first, events in self._store.batches(landmark, end):
+            fold(events, model)
+            self._snapshot(model, first + len(events))
+        return model
+
+    @property
+    def now(self) -> int:
+        """The present for a running node, or else the time of the last event."""
+        return max(self.source.now() or 0, self.model.time)
+
+    @property
+    def names(self) -> Names:
+        return Names(self.model)
+
+    def findings(self, healed: bool = False) -> list[Finding]:
+        return findings(self.model, self.now, healed)
+
+    # Seeking.
+
+    def position_at(self, time_ns: int) -> int:
+        """The first position at or after a time; `end` if there is none."""
+        positions = range(self.start, self.end)
+        return self.start + bisect_left(positions, time_ns, key=lambda position: self[position].time)
+
+    def find(self, wanted: Callable[[Event], bool], position: int, direction: int = 1) -> int | None:
+        """The nearest wanted event, from `position` on in a direction (1 or -1), within `SEARCH_EVENTS`."""
+        stop = self.end if direction > 0 else self.start - 1
+        positions = range(position, stop, direction)[:SEARCH_EVENTS] if position < self.end else ()
+        return next((p for p in positions if p >= self.start and wanted(self._store.get(p))), None)
+
+    def position_of(self, node: str, seq: int, before: int | None = None) -> int | None:
+        """Where a node's event is. As `seq` starts again at a restart, it is the last before `before`."""
+        position = min(self.end if before is None else before, self.end) - 1
+        floor = self.start - 1
+        while seq and position > floor:
+            found = self.find(lambda event: event.node == node and event.seq > 0, position, -1)
+            if found is None:
+                position -= SEARCH_EVENTS
+                continue
+            distance = self[found].seq - seq
+            if distance <= 0:
+                return self._itself(found) if distance == 0 else None
+            # Without gaps it is at least `distance` back. Where a gap makes that too far, take smaller leaps.
+            while distance > 1 and not self._has_reached(node, seq, found - distance):
+                distance //= 2
+            position = found - distance
+        return None
+
+    def next_turn(self, position: int, direction: int = 1) -> int | None:
+        """Where the next reactor turn of any node begins, or with -1 the one before."""
+        return self.find(lambda event: type(event) is TurnBegan, position + direction, direction)
+
+    def turn(self, position: int) -> list[Event]:
+        """What a node did, on every thread, from the start of the turn at `position` until its next."""
+        node = self[position].node
+
+        def begins(event: Event) -> bool:
+            return type(event) is TurnBegan and event.node == node
+
+        first, after = self.find(begins, position, -1), self.find(begins, position + 1)
+        if first is None:
+            return []
+        events = self.events(first, first + SEARCH_EVENTS if after is None else after)
+        return [event for event in events if event.node == node]
+
+    def save(
+        self,
+        path: str | PathLike[str],
+        start: int | None = None,
+        end: int | None = None,
+        keep: Callable[[Event], bool] | None = None,
+        positions: Sequence[int] | None = None,
+    ) -> None:
+        """Write the events from `start` to `end` that pass `keep`, or those at some ascending `positions`.
+
+        Checkpoints before and after them carry the state that the events left out would have given.
+        """
+        if positions is None:
+            positions = range(max(start or 0, self.start), self.end if end is None else min(end, self.end))
+        first, last = (positions[0], positions[-1]) if positions else (self.end, self.end - 1)
+        whole = keep is None and len(positions) == last + 1 - first
+        # The target may be the very file that these events are read from.
+        with (
+            replacing(path) as draft,
+            TraceWriter(draft, self.source.header, self.model_at(first - 1)) as writer,
+        ):
+            writer.write(filter(keep, map(self._store.get, positions)))
+            if not whole and (model := self.model_at(last)).nodes:
+                writer.write([summary_of(model)])
+
+    def _has_reached(self, node: str, seq: int, position: int) -> bool:
+        found = self.find(lambda event: event.node == node and event.seq > 0, position, -1)
+        return found is not None and self[found].seq >= seq
+
+    def _itself(self, position: int) -> int | None:
+        """Checkpoints and gaps borrow the `seq` of another event."""
+        borrower = self[position]
+        if borrower.name not in ("trace.checkpoint", "trace.gap"):
+            return position
+        return self.position_of(borrower.node, borrower.seq, before=position)
+
+    def _take(self, batch: Sequence[Event]) -> bool:
+        if not batch:
+            return False
+        if isinstance(batch, Block) and batch.opens_with_summary and self.end > self._landmarks[-1]:
+            self._landmarks.append(self.end)
+        self._store.add(batch)
+        if self._limit is None:
+            return True
+        if self.source.about.live:
+            self._forget_oldest(self._limit)
+        elif self._store.in_memory > self._limit:
+            self.model  # noqa: B018 - Fold now, while that needs no decoding.
+            self._store.spill()
+        return True
+
+    def _forget_oldest(self, limit: int) -> None:
+        if self._store.in_memory:
+            self.model  # noqa: B018 - Folding leaves the snapshots that forgetting needs.
+        while len(self._landmarks) > 1 and (
+            self._store.in_memory > limit or self._store.block_count > BLOCK_LIMIT
+        ):
+            self._snapshots.pop(self._landmarks.pop(0), None)
+            self.start = self._landmarks[0]
+            self._store.drop_before(self.start)
+
+    def _snapshot(self, model: Model, position: int) -> None:
+        previous = self._landmarks[bisect_right(self._landmarks, position) - 1]
+        if position - previous >= self._snapshot_interval:
+            insort(self._landmarks, position)
+            self._snapshots[position] = zlib.compress(msgspec.json.encode(model), level=1)

@@ -1,0 +1,162 @@
+"""`Trace`: a recording, for use from Python.
+
+trace = Trace.load("node.jsonl")
+for finding in trace.findings():
+    print(finding)
+print(trace.filter("event=marker.*"))
+"""
+
+import weakref
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from itertools import compress, islice
+from os import PathLike
+from typing import Any, Self, overload
+
+import msgspec
+
+from radkit.analysis.causes import Chain, why
+from radkit.analysis.checks import Finding
+from radkit.analysis.explain import Explanation, explain
+from radkit.analysis.filter import parse
+from radkit.analysis.history import MEMORY_EVENTS, History
+from radkit.analysis.opening import Target, open_source
+from radkit.analysis.source import MemorySource
+from radkit.protocol.errors import InvalidValueError
+from radkit.trace.events import Event
+from radkit.trace.file import Header
+from radkit.trace.state import Checkpoint, Model
+from radkit.trace.words import Names, counted
+
+_LINES_SHOWN = 40
+
+
+class Trace(Sequence[Event]):
+    """A sequence of events that can say what they mean.
+
+    Filtering or slicing gives a narrower view of the same recording. Its `model`, findings and causes still
+    come from all of it, so hiding events never changes a verdict.
+    """
+
+    def __init__(self, events: Iterable[Event] | History = (), header: Header | None = None) -> None:
+        if not isinstance(events, History):
+            events = History(MemorySource(events, header), limit=None)
+        self.history = events.catch_up()
+        self._positions: Sequence[int] = range(events.start, events.end)
+
+    @classmethod
+    def load(cls, *targets: Target) -> Self:
+        """Read trace files, a log of the reference, or what a running node has now (by its home or itself).
+
+        Several are merged onto one timeline.
+        """
+        source = open_source(*targets)
+        history = History(source, None if source.about.live else MEMORY_EVENTS)
+        weakref.finalize(history, source.close)
+        return cls(history)
+
+    @property
+    def header(self) -> Header:
+        return self.history.source.header
+
+    @property
+    def model(self) -> Model:
+        """The state at the end."""
+        return self.history.model
+
+    @property
+    def names(self) -> Names:
+        return self.history.names
+
+    def findings(self, healed: bool = False) -> list[Finding]:
+        """What is wrong at the end. `healed` adds the leaks that were cleared before it."""
+        return self.history.findings(healed)
+
+    def explain(self, repo: object, node: str | None = None) -> Explanation:
+        """Why a repository (id, prefix or name) is or is not up to date.
+
+        Of several nodes it is the one named, or else the first on which the repository is behind.
+        """
+        explanations = explain(self.model, repo, node, self.history.now)
+        if not explanations:
+            raise InvalidValueError("the trace has no events")
+        return min(explanations, key=lambda one: (False, None, True).index(one.up_to_date))
+
+    def why(self, subject: Event | Finding | Explanation) -> Chain:
+        """The causes that led to an event, a finding or an explanation."""
+        before = self.history.position_at(subject.time + 1) if isinstance(subject, Event) else None
+        position = self.history.position_of(subject.node, subject.seq, before)
+        if position is None:
+            position = self.history.position_of(subject.node, subject.seq)
+        return Chain([], complete=False) if position is None else why(self.history, position)
+
+    def state_after(self, index: int) -> Model:
+        """The state just after `self[index]`."""
+        return self.history.model_at(self._positions[index])
+
+    def filter(self, wanted: str | type[Event] | Callable[[Event], bool]) -> Self:
+        """The events that match a text in the filter language, are of a type, or pass a test."""
+        if isinstance(wanted, str):
+            now = self.history.now
+            test = parse(wanted, names=self.names.by_id(), now=lambda: now).test
+        elif isinstance(wanted, type):
+            test = wanted.__instancecheck__
+        else:
+            test = wanted
+        return self._view(array("q", compress(self._positions, map(test, self))))
+
+    def counts(self) -> Counter[str]:
+        """How many events there are of each name."""
+        return Counter(event.name for event in self)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat dictionary for each event, as `pandas.DataFrame` and its like take them."""
+        names = self.names
+        return [
+            {"event": event.name, "level": event.level, "says": names.say(event)}
+            | msgspec.structs.asdict(event)
+            for event in self
+            if not isinstance(event, Checkpoint)
+        ]
+
+    def lines(self) -> Iterator[str]:
+        """Each event in words, with its time in seconds and its node."""
+        names = self.names
+        for event in self:
+            yield f"{event.time / 1e9:10.6f}  {names.alias(event.node)}  {event.name:<22} {names.say(event)}"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write these events as a trace file, gzipped if the name ends in `.gz`."""
+        self.history.save(path, positions=sorted(self._positions))
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __iter__(self) -> Iterator[Event]:
+        positions = self._positions
+        if isinstance(positions, range) and positions.step == 1:
+            return self.history.events(positions.start, positions.stop)
+        return map(self.history.__getitem__, positions)
+
+    @overload
+    def __getitem__(self, index: int) -> Event: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Event | Self:
+        if isinstance(index, slice):
+            return self._view(self._positions[index])
+        return self.history[self._positions[index]]
+
+    def __repr__(self) -> str:
+        return f"<Trace of {counted(len(self), 'event')} from {self.history.source.about.title}>"
+
+    def __str__(self) -> str:
+        more = [f"… and {len(self) - _LINES_SHOWN:,} more"] if len(self) > _LINES_SHOWN else []
+        return "\n".join([*islice(self.lines(), _LINES_SHOWN), *more])
+
+    def _view(self, positions: Sequence[int]) -> Self:
+        view = copy(self)
+        view._positions = positions
+        return view

@@ -1,0 +1,39 @@
+"""`radkit explain`."""
+
+from pathlib import Path
+
+import click
+
+from radkit.cli.common import home_option, json_option, print_json
+from radkit.cli.report import print_report
+
+_COLOURS = {True: "green", False: "red", None: "yellow"}
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@click.option("--repo", metavar="RID", help="Its id, the start of that, or its name.  [default: every one]")
+@click.option("--node", metavar="NID", help="In a trace of several nodes, the one to ask, by id or alias.")
+@home_option
+@json_option
+def explain(sources: tuple[str, ...], repo: str | None, node: str | None, home: Path, as_json: bool) -> None:
+    """Say why a repository is, or is not, up to date.
+
+    SOURCE is the home of a running node, a trace file or a log of the reference node; several are merged. The
+    default is the running radkit node, or else the running reference node. Nothing is changed.
+    """
+    from radkit.analysis.explain import explain as explain_model
+    from radkit.analysis.history import History
+    from radkit.analysis.opening import open_source
+
+    with History(open_source(*sources, home=home)) as history:
+        model, now, source = history.catch_up().model, history.now, history.source.about
+    explanations = explain_model(model, repo, node, now)
+    if as_json:
+        print_json({"explanations": explanations, "source": source})
+        return
+    for explanation in explanations:
+        print_report(explanation.lines(), _COLOURS[explanation.up_to_date])
+        click.echo()
+    nothing = "" if explanations else ", which shows no repository"
+    print_report([f"From {source.title}{nothing}.", *(f"Note: {line}" for line in source.blind)], None)
