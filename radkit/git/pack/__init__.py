@@ -1,0 +1,10 @@
+"""Git's object database: reading it, adding to it safely, and making packs from it.
+
+A reading order:
+
+- `format`, `delta` and `links` say what the bytes mean, and `limits` how many of them we put up with.
+- `index`, `packfile` and `loose` read the files. `reader` and `objects` make one database of them.
+- `history` and `walk` find what some tips reach. `reach` remembers it.
+- `indexer` takes a pack in, and `incoming` keeps it apart until it has been checked.
+- `writer` makes a pack out of stored entries, and `folder` puts packs on disk.
+"""

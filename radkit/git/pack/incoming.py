@@ -1,0 +1,155 @@
+"""The quarantine: what a fetch has received, readable by that fetch but not yet part of the repository.
+
+An object is *complete* if it and all that it reaches are present, can be followed, and are of the kinds
+that the links to them say. Only the `trusted` tips are taken to be so without a look.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Self
+
+from radkit.git.pack.format import BLOB, Stream, wrong_kind
+from radkit.git.pack.history import Ancestry
+from radkit.git.pack.index import encode_index
+from radkit.git.pack.indexer import Indexer, Progress
+from radkit.git.pack.limits import Limits
+from radkit.git.pack.objects import Objects
+from radkit.git.pack.packfile import Pack
+from radkit.git.pack.reach import Closure
+from radkit.git.pack.reader import Reader
+from radkit.git.pack.received import ReceivedPack
+from radkit.git.pack.walk import Walk
+from radkit.protocol.worker import FetchError
+
+_MANY_OBJECTS = 100
+"""A pack with fewer objects is walked rather than judged as a whole, and merged rather than kept."""
+
+
+class _Overlay(Reader):
+    """A repository's objects with some received packs on top."""
+
+    def __init__(self, objects: Objects, received: tuple[ReceivedPack, ...]) -> None:
+        self._objects, self._received = objects, received
+
+    def packs(self) -> Sequence[Pack]:
+        return (*self._objects.packs(), *self._received)
+
+    def refresh(self) -> None:
+        self._objects.refresh()
+
+    def unpacked(self, oid: bytes) -> Stream | None:
+        return self._objects.unpacked(oid)
+
+
+class Incoming(_Overlay):
+    """The repository's objects together with those received. For one thread, in a `with` block."""
+
+    def __init__(self, objects: Objects, trusted: Iterable[bytes] = (), limits: Limits | None = None) -> None:
+        super().__init__(objects, ())
+        self._trusted_tips = trusted
+        self._limits = limits or Limits()
+        self._kinds: dict[bytes, int] = {}
+        """Of all that was received."""
+        self._complete: dict[bytes, int] = {}
+        """The kinds of the objects that have been proved complete."""
+        objects.folder.sweep()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._discard()
+
+    def kind(self, oid: bytes) -> int:
+        return self._kinds.get(oid) or super().kind(oid)
+
+    def receive(self, chunks: Iterable[bytes], progress: Progress = lambda *counts: None) -> tuple[int, int]:
+        """Take in one pack, and return its size and its number of objects. On failure none of it is kept."""
+        outside = _Overlay(self._objects, self._received)
+        indexer = Indexer(self._objects.folder.path, outside, self._limits, progress)
+        try:
+            pack = indexer.run(chunks)
+        except BaseException:
+            indexer.pack.spool.close()
+            raise
+        self._received += (pack,)
+        self._kinds |= pack.kinds
+        self._judge_whole(pack)
+        return pack.spool.size, len(pack)
+
+    def check(self, tips: Iterable[bytes]) -> None:
+        """Raise a `FetchError` that names the object at fault, unless all of `tips` are complete."""
+        self._prove([(oid, self.kind(oid)) for oid in tips if not self._is_proved(oid)])
+
+    def is_complete(self, tips: Iterable[bytes]) -> bool:
+        try:
+            self.check(tips)
+        except FetchError:
+            return False
+        return True
+
+    def accept(self) -> None:
+        """Add what was received to the repository: all of it if all is complete, else what passed a check."""
+        keep = set(self._kinds)
+        if not self.is_complete(keep.difference(self._complete)):
+            keep = {oid for oid in keep if oid in self._complete}
+
+        as_they_are = []
+        for pack in sorted(self._received, key=len, reverse=True):
+            if len(pack) >= _MANY_OBJECTS and pack.stands_alone and keep.issuperset(pack.ids):
+                keep.difference_update(pack.ids)
+                as_they_are.append(pack)
+        if keep:
+            # A stored pack must hold the bases of its deltas. The next repack drops these second copies.
+            bases = {oid for pack in self._received for oid in pack.borrowed if self._is_sound(oid)}
+            self._objects.store(self, keep | bases)
+        for pack in as_they_are:
+            index = encode_index(pack.listing(), pack.crcs, pack.checksum)
+            self._objects.folder.install(pack.spool, pack.checksum, index)
+        self._discard()
+
+    @cached_property
+    def _trusted(self) -> Ancestry:
+        return Ancestry(self._objects, self._trusted_tips)
+
+    def _is_proved(self, oid: bytes) -> bool:
+        return oid in self._complete or oid in self._trusted.reached
+
+    def _is_sound(self, base: bytes) -> bool:
+        return base not in self._kinds or base in self._complete
+
+    def _prove(self, tips: list[tuple[bytes, int]]) -> None:
+        if not tips:
+            return
+        found = Walk(self, self._trusted, self._complete, fresh=self._kinds).run(tips)
+        for oid, kind in found.items():
+            if kind == BLOB and (actual := self.kind(oid)) != BLOB:
+                raise wrong_kind(oid, actual, BLOB)
+        self._complete |= found
+
+    def _judge_whole(self, pack: ReceivedPack) -> None:
+        """Prove a pack complete without reading it again, from the links that were gathered as it came.
+
+        Hashes allow no cycles. So if every link leads to the right kind of object in the pack, or to a
+        complete one outside it, everything in the pack is complete. Otherwise `check` finds out what is.
+        """
+        targets = pack.take_links().targets() if len(pack) >= _MANY_OBJECTS else None
+        if targets is None:
+            return
+        kinds = pack.kinds
+        outward = [(oid, kind) for kind, oids in targets.items() for oid in oids if kinds.get(oid) != kind]
+        if len(outward) > len(pack) or any(oid in kinds for oid, _ in outward):
+            return
+        try:
+            self._prove(outward)
+        except FetchError:
+            return
+        self._complete |= kinds
+        # We also know just what the pack's unreferenced objects reach, which saves a walk when we serve it.
+        tips = frozenset(kinds).difference(*targets.values())
+        self._objects.reach.remember(Closure(tips, frozenset(oid for oid, _ in outward), kinds))
+
+    def _discard(self) -> None:
+        for pack in self._received:
+            pack.spool.close()
+        self._received, self._kinds, self._complete = (), {}, {}

@@ -1,0 +1,126 @@
+"""Cutting a pack into its entries as it arrives, while it is written to a spool and its checksum is taken."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import sha1
+
+from radkit.git.pack.files import Spool
+from radkit.git.pack.format import (
+    CHECKSUM_SIZE,
+    CHUNK_SIZE,
+    LONGEST_ENTRY_HEADER,
+    PACK_HEADER,
+    corrupt,
+    parse_entry_header,
+)
+from radkit.git.pack.limits import MAX_BLOB, MAX_IN_MEMORY, MAX_OBJECTS, Budget
+from radkit.protocol.worker import FetchError
+
+Entry = tuple[int, int, int, int | bytes, bytes | Iterator[bytes]]
+"""An entry's offset, kind, size, base and inflated bytes. Those of a large entry come in pieces."""
+
+
+class Intake:
+    """Reads `chunks` once, holding only a little of them. `arrived` is told the size of each."""
+
+    def __init__(
+        self, chunks: Iterable[bytes], spool: Spool, budget: Budget, arrived: Callable[[int], None]
+    ) -> None:
+        self._chunks = iter(chunks)
+        self._spool, self._budget, self._arrived = spool, budget, arrived
+        self._checksum = sha1()
+        self._buffer = b""
+        self._at = 0
+        """How much of the buffer has been used."""
+        self._buffer_offset = 0
+        self._crc = 0
+
+    def header(self) -> int:
+        """The number of entries."""
+        if not self._fill(PACK_HEADER.size):
+            raise corrupt("it ends before its first object")
+        signature, version, count = PACK_HEADER.unpack_from(self._buffer)
+        if signature != b"PACK" or version not in (2, 3):
+            raise corrupt("it does not start as a pack does")
+        if count > MAX_OBJECTS:
+            raise FetchError("limit", f"a pack of {count} objects passes the limit of {MAX_OBJECTS}")
+        self._at = PACK_HEADER.size
+        return int(count)
+
+    def entries(self, count: int, note_crc: Callable[[int], None]) -> Iterator[Entry]:
+        """Each entry in turn. The pieces of a large one must all be taken before the next is asked for."""
+        inflated = 0
+        for _ in range(count):
+            if len(self._buffer) - self._at < LONGEST_ENTRY_HEADER:
+                self._fill(LONGEST_ENTRY_HEADER)
+            buffer, start = self._buffer, self._at
+            offset = self._buffer_offset + start
+            kind, size, base, at = parse_entry_header(buffer, start)
+
+            # Nearly every entry is small and lies in the buffer, so that one call inflates it.
+            if size <= CHUNK_SIZE:
+                inflater = zlib.decompressobj()
+                window = buffer[at : at + size + 128]
+                try:
+                    data = inflater.decompress(window, size + 1)
+                except zlib.error as error:
+                    raise corrupt(f"an object does not inflate ({error})") from None
+                if inflater.eof and len(data) == size:
+                    self._at = end = at + len(window) - len(inflater.unused_data)
+                    note_crc(zlib.crc32(buffer[start:end]))
+                    inflated += size
+                    if inflated > CHUNK_SIZE:
+                        self._budget.spend(inflated)
+                        inflated = 0
+                    yield offset, kind, size, base, data
+                    continue
+
+            self._at, self._crc = at, zlib.crc32(buffer[start:at])
+            pieces = self._inflate(size)
+            yield offset, kind, size, base, b"".join(pieces) if size <= MAX_IN_MEMORY else pieces
+            note_crc(self._crc)
+
+    def trailer(self) -> tuple[int, bytes]:
+        """Where the entries end, and the checksum after them, which must be right and must be the end."""
+        more = self._fill(CHECKSUM_SIZE + 1)
+        if more:
+            raise corrupt("it goes on after its last object")
+        if self._buffer != self._checksum.digest():
+            raise corrupt("its checksum is wrong")
+        return self._buffer_offset, self._buffer
+
+    def _inflate(self, size: int) -> Iterator[bytes]:
+        if size > MAX_BLOB:
+            raise FetchError("limit", f"a file of {size} bytes passes the limit of {MAX_BLOB >> 30} GiB")
+        inflater = zlib.decompressobj()
+        while not inflater.eof and size >= 0:
+            if self._at >= len(self._buffer) and not self._fill(1):
+                raise corrupt("it ends before its last object")
+            window = memoryview(self._buffer)[self._at : self._at + CHUNK_SIZE]
+            try:
+                piece = inflater.decompress(window, min(size + 1, 2 * CHUNK_SIZE))
+            except zlib.error as error:
+                raise corrupt(f"an object does not inflate ({error})") from None
+            used = len(window) - len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail)
+            self._crc = zlib.crc32(window[:used], self._crc)
+            self._at += used
+            self._budget.spend(len(piece))
+            size -= len(piece)
+            yield piece
+        if size:
+            raise corrupt("an object is not of the size that it declares")
+
+    def _fill(self, wanted: int) -> bool:
+        """Drop what has been used, and wait until `wanted` bytes are at hand. False if the pack ends."""
+        used = memoryview(self._buffer)[: self._at]
+        self._checksum.update(used)
+        self._buffer_offset += len(used)
+        self._buffer, self._at = self._buffer[self._at :], 0
+        while len(self._buffer) < wanted:
+            chunk = next(self._chunks, None)
+            if chunk is None:
+                return False
+            self._spool.write(chunk)
+            self._buffer += chunk
+            self._arrived(len(chunk))
+        return True

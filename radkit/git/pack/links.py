@@ -1,0 +1,161 @@
+"""What an object points at: a commit at its tree and parents, a tree at its entries, a tag at its target.
+
+Only links are read here, and only what makes an object impossible to follow is refused. Old histories hold
+odd dates and modes that Git and Radicle both copy, and so do we. For the other fields, use dulwich's object
+model through `Reader`; it is several times slower than these patterns, which is too slow for a whole history.
+"""
+
+import re
+from binascii import unhexlify
+from collections.abc import Hashable
+from itertools import accumulate
+
+from radkit.git.pack.format import BLOB, COMMIT, ID_SIZE, KINDS, TAG, TREE
+from radkit.protocol.worker import FetchError
+
+_COMMIT = re.compile(rb"tree ([0-9a-fA-F]{40})\n((?:parent [0-9a-fA-F]{40}\n)*+)(?!parent )(?=.)", re.DOTALL)
+_PARENT_LINE = len(b"parent \n") + 2 * ID_SIZE
+_COMMIT_TIME = re.compile(rb"\ncommitter [^\n>]*> (\d{1,18})")
+_TAG = re.compile(rb"object ([0-9a-fA-F]{40})\ntype (commit|tree|blob|tag)\ntag [^\n]*\n")
+
+# An entry is a mode, a space, a name, a NUL and an id. Anything else is taken, to the end of the tree, as
+# one piece that `parse_entry` will refuse; so a tree costs one call however many entries it has.
+_ENTRIES = re.compile(rb"[0-7]{5,7} [^\0]++\0.{20}|.+", re.DOTALL)
+_ENTRY = re.compile(rb"([0-7]{5,7}) ([^\0]++)\0(.{20})", re.DOTALL)
+
+SUBMODULE = 0
+"""In place of a kind, for an entry that names a commit of another repository. It is never followed."""
+_KINDS_BY_FILE_TYPE = {0o04: TREE, 0o10: BLOB, 0o12: BLOB, 0o16: SUBMODULE}
+
+
+def malformed(kind: str, oid: bytes) -> FetchError:
+    return FetchError("corrupt", f"{kind} {oid.hex()} is malformed")
+
+
+def commit_links(oid: bytes, data: bytes) -> tuple[bytes, list[bytes]]:
+    """A commit's tree and its parents."""
+    match = _COMMIT.match(data)
+    if match is None:
+        raise malformed("commit", oid)
+    tree, lines = match.groups()
+    if len(lines) == _PARENT_LINE:
+        return unhexlify(tree), [unhexlify(lines[7:-1])]
+    return unhexlify(tree), [unhexlify(parent) for parent in lines.split()[1::2]]
+
+
+def commit_time(data: bytes) -> int:
+    """When a commit claims to have been made. Good for ordering a search, never for deciding its result."""
+    match = _COMMIT_TIME.search(data)
+    return int(match[1]) if match else 0
+
+
+def tag_link(oid: bytes, data: bytes) -> tuple[bytes, int]:
+    """A tag's target, and the kind that the tag says it is."""
+    match = _TAG.match(data)
+    if match is None:
+        raise malformed("tag", oid)
+    return unhexlify(match[1]), KINDS[match[2]]
+
+
+def split_tree(data: bytes) -> list[bytes]:
+    """A tree's entries, each still as its bytes."""
+    return _ENTRIES.findall(data)
+
+
+def parse_entry(tree: bytes, entry: bytes) -> tuple[int, bytes, bytes, int]:
+    """The mode, name, id and kind of one entry of the tree whose id is `tree`."""
+    match = _ENTRY.fullmatch(entry)
+    if match is not None:
+        digits, name, oid = match.groups()
+        mode = int(digits, 8)
+        kind = _KINDS_BY_FILE_TYPE.get(mode >> 12)
+        if kind is not None:
+            return mode, name, oid, kind
+    raise malformed("tree", tree)
+
+
+class TreeScanner:
+    """Splits many trees, spending little on the entries that they share, which is nearly all of them."""
+
+    _WIDE = 2048
+    """From this many bytes on, comparing a tree with its last version is quicker than splitting it."""
+    _REMEMBERED_BYTES = 4 << 20
+
+    def __init__(self) -> None:
+        self._versions: dict[Hashable, tuple[bytes, list[int]]] = {}
+        self._size = 0
+
+    def scan(self, data: bytes, family: Hashable) -> list[bytes]:
+        """The entries of a tree, perhaps less some that an earlier call has returned.
+
+        `family` is a hint: trees that share it are probably versions of one directory.
+        """
+        if len(data) < self._WIDE:
+            return _ENTRIES.findall(data)
+        key = (family, len(data))
+        version = self._versions.get(key)
+        if version is not None and (changed := _changed_entries(*version, data)) is not None:
+            self._versions[key] = (data, version[1])
+            return changed
+
+        entries = split_tree(data)
+        self._size += len(data)
+        if self._size > self._REMEMBERED_BYTES:
+            self._versions, self._size = {}, len(data)
+        self._versions[key] = (data, list(accumulate(map(len, entries), initial=0)))
+        return entries
+
+
+def _changed_entries(old: bytes, starts: list[int], new: bytes) -> list[bytes] | None:
+    """The entries whose ids differ, by halving. `None` if more than a few ids, or anything else, does."""
+    changed: list[bytes] = []
+    allowed = len(starts) // 16
+    spans = [(0, len(starts) - 1)]
+    while spans:
+        first, last = spans.pop()
+        start, end = starts[first], starts[last]
+        if new.startswith(old[start:end], start):
+            continue
+        if last - first > 1:
+            middle = (first + last) // 2
+            spans += (first, middle), (middle, last)
+        elif len(changed) < allowed and new.startswith(old[start : end - ID_SIZE], start):
+            changed.append(new[start:end])
+        else:
+            return None
+    return changed
+
+
+class Links:
+    """Everything that a set of objects points at, gathered as they go by and without noting which does."""
+
+    def __init__(self) -> None:
+        self._targets: dict[int, set[bytes]] = {COMMIT: set(), TREE: set(), BLOB: set(), TAG: set()}
+        self._entries: set[bytes] = set()
+        self._scanner = TreeScanner()
+        self._well_formed = True
+
+    def add(self, kind: int, data: bytes, family: Hashable) -> None:
+        try:
+            if kind == TREE:
+                self._entries.update(self._scanner.scan(data, family))
+            elif kind == COMMIT:
+                tree, parents = commit_links(b"", data)
+                self._targets[TREE].add(tree)
+                self._targets[COMMIT].update(parents)
+            elif kind == TAG:
+                target, target_kind = tag_link(b"", data)
+                self._targets[target_kind].add(target)
+        except FetchError:
+            self._well_formed = False
+
+    def targets(self) -> dict[int, set[bytes]] | None:
+        """The ids that are pointed at, by the kind that they should be. `None` if an object is malformed."""
+        try:
+            for entry in self._entries:
+                _, _, oid, kind = parse_entry(b"", entry)
+                if kind != SUBMODULE:
+                    self._targets[kind].add(oid)
+        except FetchError:
+            return None
+        return self._targets if self._well_formed else None

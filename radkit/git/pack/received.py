@@ -1,0 +1,72 @@
+"""A pack that has come from a peer and is not part of the repository yet."""
+
+from array import array
+from pathlib import Path
+
+from radkit.git.pack.files import Spool
+from radkit.git.pack.format import Stream
+from radkit.git.pack.index import Listing
+from radkit.git.pack.limits import Budget
+from radkit.git.pack.links import Links
+from radkit.git.pack.packfile import Pack
+from radkit.git.pack.reader import Reader
+
+
+class ReceivedPack(Pack):
+    """The pack's bytes, and the tables that `Indexer` fills in. Thin deltas have their bases `outside`."""
+
+    def __init__(self, scratch: Path, outside: Reader) -> None:
+        super().__init__(scratch)
+        self.spool = Spool(scratch)
+        self.checksum = b""
+        self.budget: Budget | None = None
+
+        # By entry, in the order of the file.
+        self.ids: list[bytes] = []
+        self.offsets = array("Q")
+        self.crcs = array("I")
+
+        # By id. Of two entries with one id, these have the one that was resolved first.
+        self.places: dict[bytes, int] = {}
+        self.kinds: dict[bytes, int] = {}
+
+        self.borrowed: set[bytes] = set()
+        """The bases that were taken from outside."""
+        self.links = Links()
+        self._outside = outside
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether Git would take the file as it is: not thin, and with no object twice."""
+        return not self.borrowed and len(self.places) == len(self.ids)
+
+    def take_links(self) -> Links:
+        """Hand over what the objects point at, which takes as much memory as all the other tables."""
+        links, self.links = self.links, Links()
+        return links
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def find(self, oid: bytes) -> int | None:
+        return self.places.get(oid)
+
+    def listing(self) -> Listing:
+        return Listing(self.ids, self.offsets)
+
+    def source(self) -> Spool:
+        return self.spool
+
+    def _find_base(self, oid: bytes) -> int | None:
+        # A borrowed base may turn up later in the pack, even as a delta against what was built on it.
+        return None if oid in self.borrowed else self.find(oid)
+
+    def _read_outside(self, oid: bytes) -> tuple[int, bytes]:
+        return self._outside.read(oid)
+
+    def _stream_outside(self, oid: bytes) -> Stream:
+        return self._outside.stream(oid)
+
+    def _spend(self, produced: int) -> None:
+        if self.budget is not None:
+            self.budget.spend(produced)

@@ -1,0 +1,156 @@
+"""Finding the objects that some tips reach and that somebody does not have yet.
+
+A server asks this to fill a pack, and a fetcher asks it to see that nothing is missing. In both cases
+`haves` are tips whose whole closure is already there. The answer may hold a few objects too many, such as a
+file that a revert brought back, but never one too few, and never one that the tips do not reach. Its cost
+follows what changed, not the size of the repository.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping
+
+from radkit.git.pack.format import BLOB, COMMIT, TAG, TREE, wrong_kind
+from radkit.git.pack.history import Ancestry
+from radkit.git.pack.links import (
+    SUBMODULE,
+    TreeScanner,
+    commit_links,
+    commit_time,
+    parse_entry,
+    split_tree,
+    tag_link,
+)
+from radkit.git.pack.reader import Reader
+
+_ROOT = b""
+"""The name under which a commit's own tree goes."""
+
+
+class Walk:
+    """One search. It raises `FetchError` at a commit, tree or tag that is missing, malformed or misnamed.
+
+    Blobs are listed but not looked at. `settled` gives the kinds of objects that need no visit, because an
+    earlier search has covered them. `fresh` are commits that `haves` are known not to reach, which saves
+    reading those. `pulse` is called at every commit and tree.
+    """
+
+    def __init__(
+        self,
+        reader: Reader,
+        haves: Ancestry,
+        settled: Mapping[bytes, int],
+        fresh: Container[bytes] = (),
+        pulse: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.found: dict[bytes, int] = {}
+        """The answer: each object's kind, by id."""
+        self.edge: set[bytes] = set()
+        """The objects at which the search stopped because `haves` reach them."""
+        self.met: set[bytes] = set()
+        """The objects at which it stopped because they are settled."""
+        self.had: set[bytes] = set()
+        """Trees and blobs that were seen to lie behind the commits at which it stopped."""
+        self._reader, self._haves, self._settled, self._fresh = reader, haves, settled, fresh
+        self._pulse = pulse
+        self._scanner = TreeScanner()
+        self._entries: set[bytes] = set()
+        self._unopened: defaultdict[bytes, list[bytes]] = defaultdict(list)
+
+    def run(self, tips: Iterable[tuple[bytes, int]]) -> dict[bytes, int]:
+        """Search from `tips`, which are ids with their kinds."""
+        commits, trees = self._follow_history(list(tips))
+        # The search of the haves may since have caught up with commits that looked new.
+        for commit in commits.keys() & self._haves.reached:
+            del self.found[commit], commits[commit]
+            self.edge.add(commit)
+
+        parents = {parent for _, parents in commits.values() for parent in parents}
+        for parent in parents & (self.edge | self.met):
+            self._note_had(self._reader.root(parent), _ROOT)
+        for tree in trees + [tree for tree, _ in commits.values()]:
+            self._follow_tree(tree)
+        for oid in self.found.keys() & self.had:
+            self._expect(oid, self.found.pop(oid))
+        return self.found
+
+    def _follow_history(
+        self, pending: list[tuple[bytes, int]]
+    ) -> tuple[dict[bytes, tuple[bytes, list[bytes]]], list[bytes]]:
+        """The links of the new commits, and the trees that are pointed at by no commit."""
+        commits, trees = {}, []
+        while pending:
+            oid, kind = pending.pop()
+            if kind == TREE:
+                trees.append(oid)
+            elif not self._is_new(oid, kind) or kind == BLOB:
+                continue
+            elif kind == TAG:
+                pending.append(tag_link(oid, self._reader.content(oid, TAG)))
+            else:
+                self._pulse()
+                data = self._reader.content(oid, COMMIT)
+                if self._may_be_had(oid) and self._haves.probably_reaches(oid, commit_time(data)):
+                    del self.found[oid]
+                    self.edge.add(oid)
+                    continue
+                commits[oid] = _, parents = commit_links(oid, data)
+                pending += [(parent, COMMIT) for parent in parents]
+        return commits, trees
+
+    def _may_be_had(self, commit: bytes) -> bool:
+        return bool(self._haves.reached) and commit not in self._fresh
+
+    def _follow_tree(self, root: bytes) -> None:
+        pending = [(root, _ROOT)] if self._is_new(root, TREE) else []
+        while pending:
+            tree, name = pending.pop()
+            self._pulse()
+            if name in self._unopened:
+                self._open_had(name)
+            entries = set(self._scanner.scan(self._reader.content(tree, TREE), name)) - self._entries
+            self._entries |= entries
+            for entry in entries:
+                _, name, oid, kind = parse_entry(tree, entry)
+                if kind != SUBMODULE and self._is_new(oid, kind) and kind == TREE:
+                    pending.append((oid, name))
+
+    def _is_new(self, oid: bytes, kind: int) -> bool:
+        """Whether an object has yet to be visited, in which case it now counts as found."""
+        known = self.found.get(oid)
+        if known is None:
+            if oid in self._settled:
+                known = self._settled[oid]
+                self.met.add(oid)
+            elif oid in self.had or oid in self._haves.reached:
+                known = self._reader.kind(oid)
+                if oid not in self.had:
+                    self.edge.add(oid)
+            else:
+                self.found[oid] = kind
+                return True
+        if known != kind:
+            raise wrong_kind(oid, known, kind)
+        return False
+
+    def _expect(self, oid: bytes, kind: int) -> None:
+        if (actual := self._reader.kind(oid)) != kind:
+            raise wrong_kind(oid, actual, kind)
+
+    def _note_had(self, tree: bytes, name: bytes) -> None:
+        self.had.add(tree)
+        self._unopened[name].append(tree)
+
+    def _open_had(self, name: bytes) -> None:
+        """Learn what is in the old directories called `name`, now that a new one of that name has come up.
+
+        Directories that did not change are never opened.
+        """
+        for tree in self._unopened.pop(name):
+            entries = set(split_tree(self._reader.content(tree, TREE))) - self._entries
+            self._entries |= entries
+            for entry in entries:
+                _, inner_name, oid, kind = parse_entry(tree, entry)
+                if kind == TREE:
+                    self._note_had(oid, inner_name)
+                elif kind == BLOB:
+                    self.had.add(oid)

@@ -1,0 +1,222 @@
+"""Making a pack out of stored objects, for a peer or for our own disk.
+
+Entries are copied as they are, still compressed, and a delta stays a delta whenever its base goes along or
+the receiver has it. No new deltas are looked for. dulwich's `write_pack_objects` inflates and compresses
+everything again, which takes a hundred times as long.
+"""
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from hashlib import sha1
+from itertools import chain
+from typing import NamedTuple
+
+from radkit.git.pack.files import Source, deflate
+from radkit.git.pack.format import (
+    CHUNK_SIZE,
+    ID_DELTA,
+    OFFSET_DELTA,
+    PACK_HEADER,
+    corrupt,
+    entry_header,
+    pack_header,
+    parse_entry_header,
+)
+from radkit.git.pack.index import Listing, encode_index
+from radkit.git.pack.limits import MAX_DELTA_DEPTH
+from radkit.git.pack.packfile import Pack, StoredPack
+from radkit.git.pack.reader import Reader
+
+
+class _Share(NamedTuple):
+    """The entries that are taken from one pack, by their numbers in its listing."""
+
+    source: Source
+    listing: Listing
+    numbers: Sequence[int]
+
+
+class PackWriter:
+    """One pack of `objects`, which are copied from `packs` or, failing that, read from `reader`.
+
+    `bases` are objects that the receiver has; naming any makes the pack thin. Chains of deltas are cut at
+    `max_depth`. `by_offset` is false for a receiver that does not know offset deltas.
+    """
+
+    def __init__(
+        self,
+        reader: Reader,
+        objects: Collection[bytes],
+        *,
+        packs: Sequence[Pack] | None = None,
+        bases: Container[bytes] = (),
+        by_offset: bool = True,
+        max_depth: int = MAX_DELTA_DEPTH,
+    ) -> None:
+        self.written = 0
+        """How many objects have been written so far."""
+        self.checksum = b""
+        self._reader, self._objects, self._bases = reader, objects, bases
+        self._packs = reader.packs() if packs is None else packs
+        self._by_offset, self._max_depth = by_offset, max_depth
+        self._size = PACK_HEADER.size
+        self._placed: dict[bytes, tuple[int, int]] = {}
+        """The offset and the delta depth of each object that was written on its own."""
+        self._crcs: list[int] = []
+        self._unwritten = set(objects)
+        self._waiting: dict[bytes, list[tuple[_Share, int]]] = {}
+        """Deltas that were stored before their bases, by base."""
+
+    def chunks(self, *, indexed: bool = False) -> Iterator[bytes]:
+        """The pack, in pieces that are worth a write each. Say `indexed` if `index` will be called."""
+        checksum = sha1()
+        batch, size = [pack_header(len(self._objects))], 0
+        for piece in self._entries(indexed):
+            batch.append(piece)
+            size += len(piece)
+            if size >= CHUNK_SIZE:
+                chunk = b"".join(batch)
+                batch, size = [], 0
+                checksum.update(chunk)
+                yield chunk
+        chunk = b"".join(batch)
+        checksum.update(chunk)
+        self.checksum = checksum.digest()
+        yield chunk + self.checksum
+
+    def index(self) -> bytes:
+        offsets = [offset for offset, _ in self._placed.values()]
+        return encode_index(Listing(list(self._placed), [*offsets, self._size]), self._crcs, self.checksum)
+
+    def _entries(self, indexed: bool) -> Iterator[bytes]:
+        unclaimed = set(self._objects)
+        for pack in self._packs:
+            share = _claim(pack, unclaimed) if unclaimed else None
+            if share is None:
+                continue
+            everything = len(share.numbers) == len(share.listing.ids)
+            if everything and self._by_offset and isinstance(pack, StoredPack) and not indexed:
+                yield from self._copy_pack(share)
+            else:
+                yield from self._copy_entries(share)
+
+        for oid in unclaimed:
+            yield from self._write_whole(oid)
+            yield from self._release(oid)
+        while self._unwritten:  # Two packs may each hold one of a pair as a delta against the other.
+            yield from self._write_whole(next(iter(self._unwritten)))
+
+    def _copy_pack(self, share: _Share) -> Iterator[bytes]:
+        """A stored pack holds all its own bases, so its entries can go as one block, unread."""
+        ids, offsets = share.listing
+        before, end = self.written, PACK_HEADER.size
+        for chunk in share.source.chunks(PACK_HEADER.size, offsets[-1]):
+            end += len(chunk)
+            self._size += len(chunk)
+            self.written = before + bisect_left(offsets, end)
+            yield chunk
+        self._unwritten.difference_update(ids)
+
+    def _copy_entries(self, share: _Share) -> Iterator[bytes]:
+        ids, offsets = share.listing
+        window, window_at = b"", 0
+        for number in share.numbers:
+            start, end = offsets[number], offsets[number + 1]
+            if end > window_at + len(window):
+                window, window_at = share.source.read(start, _window_size(share, start, end)), start
+            yield from self._copy_entry(share, number, window[start - window_at : end - window_at])
+            if ids[number] in self._waiting:
+                yield from self._release(ids[number])
+
+    def _copy_entry(self, share: _Share, number: int, head: bytes) -> Iterable[bytes]:
+        """Copy the entry that starts with `head`, which is all of it unless it is large."""
+        ids, offsets = share.listing
+        oid, start, end = ids[number], offsets[number], offsets[number + 1]
+        kind, size, base, at = parse_entry_header(head, 0)
+        depth, rest_at = 0, start + len(head)
+        if kind >= OFFSET_DELTA:
+            base_id = base if isinstance(base, bytes) else _id_at(share.listing, start - base)
+            if base_id in self._unwritten:
+                self._waiting.setdefault(base_id, []).append((share, number))
+                return ()
+            base_offset, base_depth = self._placed.get(base_id, (0, 0))
+            depth = base_depth + 1
+            if depth > self._max_depth or not (base_id in self._objects or base_id in self._bases):
+                return self._write_whole(oid)
+            if not (base_offset and self._by_offset):
+                head = entry_header(ID_DELTA, size, base_id) + head[at:]
+            elif base != self._size - base_offset:
+                head = entry_header(OFFSET_DELTA, size, self._size - base_offset) + head[at:]
+
+        self._begin(oid, depth)
+        if rest_at < end:
+            return self._stream(chain([head], share.source.chunks(rest_at, end)))
+        self._size += len(head)
+        self._crcs.append(zlib.crc32(head))
+        return (head,)
+
+    def _release(self, base: bytes) -> Iterator[bytes]:
+        """Write the deltas that were waiting for `base`, and those that were waiting for them."""
+        ready = [] if base in self._unwritten else self._waiting.pop(base, [])
+        while ready:
+            share, number = ready.pop()
+            start, end = share.listing.offsets[number : number + 2]
+            yield from self._copy_entry(share, number, share.source.read(start, min(end - start, CHUNK_SIZE)))
+            ready += self._waiting.pop(share.listing.ids[number], [])
+
+    def _write_whole(self, oid: bytes) -> Iterator[bytes]:
+        kind, size, chunks = self._reader.stream(oid)
+        self._begin(oid, depth=0)
+        return self._stream(chain([entry_header(kind, size)], deflate(chunks)))
+
+    def _begin(self, oid: bytes, depth: int) -> None:
+        self._placed[oid] = (self._size, depth)
+        self._unwritten.remove(oid)
+        self.written += 1
+
+    def _stream(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        crc = 0
+        for piece in pieces:
+            crc = zlib.crc32(piece, crc)
+            self._size += len(piece)
+            yield piece
+        self._crcs.append(crc)
+
+
+def _claim(pack: Pack, unclaimed: set[bytes]) -> _Share | None:
+    """Take out of `unclaimed` the objects that `pack` holds."""
+    try:
+        if len(unclaimed) * 16 < len(pack):
+            starts = sorted(filter(None, map(pack.find, unclaimed)))
+            if not starts:
+                return None
+            listing = pack.listing()
+            numbers = [bisect_left(listing.offsets, start) for start in starts]
+        else:
+            listing = pack.listing()
+            numbers = [number for number, oid in enumerate(listing.ids) if oid in unclaimed]
+        if not numbers:
+            return None
+        source = pack.source()
+    except FileNotFoundError:
+        return None  # It has just been repacked. The reader will find its objects in their new place.
+
+    before = len(unclaimed)
+    unclaimed.difference_update([listing.ids[number] for number in numbers])
+    if before - len(unclaimed) < len(numbers):  # Some objects are in this pack twice.
+        numbers = sorted({listing.ids[number]: number for number in reversed(numbers)}.values())
+    return _Share(source, listing, numbers)
+
+
+def _window_size(share: _Share, start: int, end: int) -> int:
+    """Read ahead only if the entries that follow are likely to be wanted too."""
+    dense = len(share.numbers) * 16 >= len(share.listing.ids)
+    return CHUNK_SIZE if dense else min(end - start, CHUNK_SIZE)
+
+
+def _id_at(listing: Listing, offset: int) -> bytes:
+    number = bisect_left(listing.offsets, offset)
+    if listing.offsets[number] != offset:
+        raise corrupt("a delta's base is not an entry")
+    return listing.ids[number]
