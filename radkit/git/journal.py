@@ -1,0 +1,152 @@
+"""Replacing several files of a repository so that, whatever happens, all of them change or none does.
+
+Git changes a ref by writing `<ref>.lock` and renaming it, which is atomic for one ref only. A journal
+stretches that over many:
+
+1. The plan is written to `radkit-prepared`.
+2. Every lock file is written. This takes all the disk space needed, and keeps Git and `rad` out.
+3. The plan is renamed to `radkit-committed`. **This is the moment at which the change happens.**
+4. Every lock file is renamed into place, and the plan is removed.
+
+After a crash, `recover` undoes a prepared plan and completes a committed one. The caller holds the
+repository's write lock throughout. Like Git by default, nothing here waits for the disk to flush refs.
+"""
+
+# A pathlib path takes longer to build than a ref takes to write.
+# ruff: noqa: PTH102, PTH104, PTH106, PTH108, PTH112, PTH123
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from radkit.git.errors import StorageError
+from radkit.git.refnames import folders
+from radkit.git.refs import Refs
+
+Plan = dict[str, bytes]
+"""The new content of each file, in the order in which they are to change."""
+
+REMOVE = b"0" * 40 + b"\n"
+"""In a plan, the content of a file that is to go."""
+
+PREPARED = "radkit-prepared"
+COMMITTED = "radkit-committed"
+LOCK_PATIENCE_SECONDS = 1.0
+_LOCK_RETRY_SECONDS = 0.005
+
+
+def carry_out(refs: Refs, plan: Plan, check: Callable[[], None]) -> None:
+    """Change the files. `check` is called once they are all locked, and may raise to call it off."""
+    locked: list[str] = []
+    try:
+        _create(refs.path(PREPARED), msgspec.msgpack.encode(plan))
+        for name, content in plan.items():
+            _lock(refs, name, content)
+            locked.append(name)
+        check()
+        os.rename(refs.path(PREPARED), refs.path(COMMITTED))
+    except Exception:
+        _undo(refs, locked)
+        raise
+    _complete(refs, plan)
+
+
+def is_interrupted(refs: Refs) -> bool:
+    return os.access(refs.path(COMMITTED), os.F_OK) or os.access(refs.path(PREPARED), os.F_OK)
+
+
+def recover(refs: Refs) -> None:
+    """Deal with a plan that was left behind. A lock is known to be ours by what it holds."""
+    if plan := _read_plan(refs, COMMITTED):
+        _complete(refs, {name: new for name, new in plan.items() if _read(refs, name + ".lock") == new})
+        return
+    with suppress(FileNotFoundError):
+        os.unlink(refs.path(COMMITTED))
+    plan = _read_plan(refs, PREPARED)
+    held = {name: _read(refs, name + ".lock") for name in plan}
+    _undo(refs, [name for name, part in held.items() if part is not None and plan[name].startswith(part)])
+
+
+def _complete(refs: Refs, plan: Plan) -> None:
+    for name, content in plan.items():
+        path = refs.path(name)
+        if content == REMOVE:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+            _unlock(refs, name)
+        else:
+            os.rename(path + b".lock", path)
+    os.unlink(refs.path(COMMITTED))
+
+
+def _undo(refs: Refs, locked: list[str]) -> None:
+    for name in locked:
+        _unlock(refs, name)
+    with suppress(FileNotFoundError):
+        os.unlink(refs.path(PREPARED))
+
+
+def _lock(refs: Refs, name: str, content: bytes) -> None:
+    path = refs.path(name)
+    if os.path.isdir(path):
+        _remove_empty_tree(path)  # What is left of the refs `<name>/…` would stand in the way.
+    deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return _create(path + b".lock", content)
+        except FileNotFoundError:
+            _make_folders(refs, name)
+        except FileExistsError:
+            time.sleep(_LOCK_RETRY_SECONDS)
+    raise StorageError(
+        f"{name} is locked. If no git or rad is at work on it, remove {os.fsdecode(path)}.lock"
+    )
+
+
+def _unlock(refs: Refs, name: str) -> None:
+    os.unlink(refs.path(name + ".lock"))
+    with suppress(OSError):  # Folders go for as long as they are empty.
+        for folder in folders(name):
+            os.rmdir(refs.path(folder))
+
+
+def _make_folders(refs: Refs, name: str) -> None:
+    for folder in reversed(list(folders(name))):
+        with suppress(FileExistsError):
+            os.mkdir(refs.path(folder))
+
+
+def _remove_empty_tree(top: bytes) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        os.rmdir(folder)
+
+
+def _create(path: bytes, content: bytes) -> None:
+    """Write a file that must not exist yet, or leave none."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    except OSError:
+        os.unlink(path)
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def _read(refs: Refs, name: str) -> bytes | None:
+    try:
+        with open(refs.path(name), "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _read_plan(refs: Refs, name: str) -> Plan:
+    try:
+        return msgspec.msgpack.decode(_read(refs, name) or b"", type=Plan)
+    except msgspec.DecodeError:
+        return {}  # It is absent or was cut short, so no lock had been taken.

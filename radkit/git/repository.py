@@ -1,0 +1,111 @@
+"""One stored repository: its objects, its refs, and the only way to change them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from radkit.git import gitconfig, journal, refnames
+from radkit.git.errors import StorageError
+from radkit.git.identity.document import Document
+from radkit.git.locks import lock_folder
+from radkit.git.pack.objects import Objects
+from radkit.git.pack.reader import Reader
+from radkit.git.refs import Refs, encode_loose
+from radkit.git.sigrefs import SignedRefs, read_sigrefs
+from radkit.git.transaction import RefsMovedError, Transaction, pack_namespaces
+from radkit.protocol.ids import NodeId, Oid, RepoId
+from radkit.protocol.worker import RepoInfo
+
+T = TypeVar("T")
+
+MAX_LOOSE_NAMESPACES = 32
+_ATTEMPTS = 5
+
+
+class Repository:
+    """Any thread may read at any time. What is remembered here follows from ids, so it cannot go stale."""
+
+    def __init__(self, path: Path, rid: RepoId) -> None:
+        self.path = path
+        self.rid = rid
+        self.objects = Objects(path / "objects")
+        self.refs = Refs(path)
+        self._document: tuple[Oid, Document] | None = None
+        self._verified: dict[NodeId, SignedRefs] = {}
+
+    def initialise(self, alias: str, nid: NodeId) -> None:
+        """Make an empty folder a bare repository. `rad` takes the author of its commits from the config."""
+        core = [("bare", "true"), ("repositoryformatversion", "0"), ("filemode", "true")]
+        user = [("name", alias), ("email", f"{alias}@{nid}")]
+        config = gitconfig.section("core", None, core) + gitconfig.section("user", None, user)
+        (self.path / "config").write_text(config, encoding="utf-8")
+        (self.path / refnames.HEAD).write_bytes(encode_loose("refs/heads/main"))
+        (self.path / "refs").mkdir()
+
+    def moved(self, path: Path) -> None:
+        self.path = path
+        self.objects.moved(path / "objects")
+        self.refs = Refs(path)
+
+    def identity(self) -> tuple[Oid, Document]:
+        """The current revision, and its document."""
+        revision = self.refs.get(refnames.IDENTITY)
+        if revision is None:
+            raise StorageError(f"{self.rid} has no {refnames.IDENTITY}")
+        known = self._document
+        if known is None or known[0] != revision:
+            known = self._document = (revision, Document.at(self.objects, revision))
+        return known
+
+    def info(self) -> RepoInfo:
+        _, document = self.identity()
+        name = project.name if (project := document.project) else ""
+        sigrefs = self.refs.in_namespaces(refnames.SIGREFS)
+        return RepoInfo(self.rid, name, document.public, document.delegates, sigrefs)
+
+    def signed_refs(self, nid: NodeId, tip: Oid, objects: Reader) -> SignedRefs:
+        """Verify a chain of signed refs, which may be among `objects` that are still on their way in."""
+        known = self._verified.get(nid)
+        if known is None or known.at != tip:
+            known = self._verified[nid] = read_sigrefs(objects, self.rid, nid, tip)
+        return known
+
+    def change(self, plan: Callable[[Transaction], T]) -> T:
+        """Let `plan` fill a transaction, and commit it.
+
+        `rad` and Git know nothing of our lock. If they move a ref that the plan rests on, it is made anew.
+        """
+        with self._locked():
+            for _ in range(_ATTEMPTS - 1):
+                with suppress(RefsMovedError):
+                    return self._attempt(plan)
+            return self._attempt(plan)
+
+    def maintain(self) -> bool:
+        """Keep packs and ref files from piling up. Tell whether packs were merged."""
+        with self._locked():
+            if len(self.refs.loose_namespaces()) > MAX_LOOSE_NAMESPACES:
+                with suppress(RefsMovedError):
+                    pack_namespaces(self.refs)
+            return self.objects.maintain()
+
+    def recover(self) -> None:
+        """Finish or undo the transaction that a crash interrupted, if one did."""
+        if journal.is_interrupted(self.refs):
+            with lock_folder(self.path):
+                journal.recover(self.refs)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Keep out every other writer in radkit, and finish what one that crashed has left."""
+        with lock_folder(self.path):
+            if journal.is_interrupted(self.refs):
+                journal.recover(self.refs)
+            yield
+
+    def _attempt(self, plan: Callable[[Transaction], T]) -> T:
+        transaction = Transaction(self.refs)
+        result = plan(transaction)
+        transaction.commit()
+        return result

@@ -1,0 +1,169 @@
+"""The folder of repositories, in the layout that `rad` and the reference use.
+
+A repository is either there, whole, or not there at all: a new one is built in a `.tmp` folder, which
+everyone's listing skips, and then renamed. This module is on the node's start-up path, so it loads the
+rest of the package only once there is a repository to open.
+"""
+
+import errno
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from radkit.git.errors import StorageError, describe
+from radkit.git.locks import lock_folder
+from radkit.protocol.errors import InvalidValueError, RadkitError
+from radkit.protocol.ids import RepoId
+from radkit.protocol.signing import Signer
+from radkit.protocol.worker import RepoInfo
+from radkit.trace.events.node import Problem
+from radkit.trace.events.worker import StageBegan, WorkerWarned
+from radkit.trace.tracer import Tracer
+
+if TYPE_CHECKING:
+    from radkit.git.repository import Repository
+
+MAX_OPEN_REPOSITORIES = 128
+_DRAFT_SUFFIX = ".tmp"
+
+
+class AlreadyStoredError(StorageError):
+    """A repository appeared while another copy of it was being built."""
+
+
+class Storage:
+    """Safe to use from many threads, and beside other processes."""
+
+    def __init__(self, path: Path, signer: Signer, alias: str) -> None:
+        self.path = path
+        self.signer = signer
+        self.alias = alias
+        self._recent: dict[RepoId, Repository] = {}  # The longest unused comes first.
+        self._lock = threading.Lock()
+
+    def open(self, rid: RepoId) -> "Repository | None":
+        path = self.path / rid.bare
+        exists = os.access(path / "objects", os.F_OK)
+        with self._lock:
+            repository = self._recent.pop(rid, None)
+            if exists:
+                return self._remember(repository or _repository_at(path, rid))
+        if repository:
+            repository.objects.close()
+        return None
+
+    def inspect(self, rid: RepoId) -> RepoInfo | None:
+        """The repository as it is on disk now, or `None` if there is none."""
+        try:
+            repository = self.open(rid)
+            return repository.info() if repository else None
+        except (OSError, RadkitError) as error:
+            raise StorageError(f"{rid} is unreadable: {describe(error)}") from error
+
+    def scan(self, tracer: Tracer) -> list[RepoInfo]:
+        """Clear up after a crash, and list the repositories. A bad one is reported and left out."""
+        found = []
+        for name in sorted(os.listdir(self.path)) if self.path.exists() else ():  # noqa: PTH208
+            try:
+                info = self._scan_entry(name)
+            except (OSError, RadkitError) as error:
+                tracer.emit(Problem(subject=f"storage/{_printable(name)}", detail=describe(error)))
+                continue
+            if info and not info.public:
+                detail = "this repository is private, so radkit will not announce, serve or fetch it"
+                tracer.emit(Problem(subject=f"storage/{name}", detail=detail, rid=str(info.rid)))
+            found += [info] if info else []
+        return found
+
+    def maintain(self, rid: RepoId, tracer: Tracer) -> None:
+        """Merge packs and ref files if they have piled up. Nothing is lost if that fails."""
+        try:
+            if (repository := self.open(rid)) and repository.maintain():
+                tracer.emit(StageBegan(stage="repack"))
+        except (OSError, RadkitError) as error:
+            tracer.emit(WorkerWarned(warning=f"could not repack: {describe(error)}"))
+
+    @contextmanager
+    def draft(self, rid: RepoId) -> Iterator["Repository"]:
+        """An empty repository that nobody else sees. It is removed again unless it is `admit`ted."""
+        # The name is this attempt's own, as a cancelled clone may still be running beside its successor.
+        path = self.path / f"{rid.bare}.{os.urandom(4).hex()}{_DRAFT_SUFFIX}"
+        path.mkdir(parents=True)
+        repository = _repository_at(path, rid)
+        try:
+            (path / "objects").mkdir()
+            with lock_folder(path / "objects"):  # Tells `scan`, in any process, that the draft is alive.
+                repository.initialise(self.alias, self.signer.nid)
+                yield repository
+        finally:
+            if path.exists():
+                repository.objects.close()
+                shutil.rmtree(path, ignore_errors=True)
+
+    def admit(self, draft: "Repository") -> "Repository":
+        path = self.path / draft.rid.bare
+        try:
+            draft.path.rename(path)
+        except OSError as error:
+            if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
+                raise AlreadyStoredError(f"{path} is in the way") from None
+            raise
+        draft.moved(path)
+        with self._lock:
+            return self._remember(draft)
+
+    def close(self) -> None:
+        with self._lock:
+            while self._recent:
+                self._recent.popitem()[1].objects.close()
+
+    def _remember(self, repository: "Repository") -> "Repository":
+        self._recent[repository.rid] = repository
+        if len(self._recent) > MAX_OPEN_REPOSITORIES:
+            del self._recent[next(iter(self._recent))]
+        return repository
+
+    def _scan_entry(self, name: str) -> RepoInfo | None:
+        path = self.path / name
+        if name.startswith(".") or name.endswith(".lock") or not path.is_dir():
+            return None
+        rid = _named_rid(name.partition(".")[0] if name.endswith(_DRAFT_SUFFIX) else name)
+        if name.endswith(_DRAFT_SUFFIX):
+            _remove_if_abandoned(path)
+            return None
+        repository = self.open(rid)
+        if repository is None:
+            raise StorageError("this folder is not a Git repository")
+        repository.recover()
+        return repository.info()
+
+
+def _repository_at(path: Path, rid: RepoId) -> "Repository":
+    from radkit.git.repository import Repository
+
+    return Repository(path, rid)
+
+
+def _named_rid(name: str) -> RepoId:
+    with suppress(InvalidValueError):
+        if (rid := RepoId.parse(name)).bare == name:
+            return rid
+    raise StorageError("this folder is not named after a repository id, and is passed over")
+
+
+def _remove_if_abandoned(draft: Path) -> None:
+    try:
+        with lock_folder(draft / "objects", wait=False):
+            shutil.rmtree(draft)
+    except BlockingIOError:
+        return
+    except FileNotFoundError:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
