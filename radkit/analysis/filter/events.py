@@ -33,7 +33,7 @@ def _renderer(kind: type[Event]) -> Callable[[Event], str]:
 class _EventSchema(Schema):
     def text_of(self, row: Any, names: Names) -> str:
         """The event's words as screens have them, with names for ids, and then the ids as well."""
-        text = _renderer(type(row))(row)
+        text = _renderer(row.__class__)(row)
         for id_ in (row.peer, row.rid):
             if id_ and (name := names.get(id_)):
                 text = f"{text.replace(id_, name)} {id_}"

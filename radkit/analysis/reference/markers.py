@@ -1,0 +1,101 @@
+"""The observer's record of active markers and queued fetches."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from radkit.analysis.reference.pen import Pen
+from radkit.trace.events import Event, fetcher, observer, service
+
+
+class Fetch(Struct, eq=False):
+    id: int
+    rid: str
+    peer: str
+    last: int = 0
+    """The `seq` of its latest event, which is the cause of its next."""
+    holder: str = "reactor"
+    verdict: str = ""
+    """`likely` or `proved`, once it is thought to have leaked."""
+
+
+class Markers:
+    def __init__(self, pen: Pen, ids: Iterator[int]) -> None:
+        self._pen = pen
+        self._ids = ids
+        self.active: dict[str, Fetch] = {}
+        """By repository."""
+        self.queued: dict[tuple[str, str], Fetch] = {}
+        """By repository and peer."""
+
+    def new(self, rid: str, peer: str, cause: int = 0) -> Fetch:
+        return Fetch(next(self._ids), rid, peer, cause)
+
+    def find(self, rid: str, peer: str) -> Fetch | None:
+        fetch = self.active.get(rid)
+        return fetch if fetch and fetch.peer == peer else None
+
+    def is_active(self, fetch: Fetch) -> bool:
+        return self.active.get(fetch.rid) is fetch
+
+    def tell(self, fetch: Fetch, event: Event, thread: str = "reactor") -> None:
+        """Emit the next event in the story of a fetch."""
+        event.rid, event.peer, event.fetch = fetch.rid, fetch.peer, fetch.id
+        fetch.last = self._pen.emit(event, fetch.last, thread)
+
+    def set(self, fetch: Fetch, refs: int = 0) -> None:
+        self._pen.touched.add(fetch.rid)
+        self.active[fetch.rid] = fetch
+        self.tell(fetch, fetcher.MarkerSet(refs))
+
+    def adopt(self, fetch: Fetch, refs: int = 0) -> None:
+        """Record a marker that is there, though nobody saw it being set."""
+        self.set(fetch, refs)
+        self.move(fetch, "unknown")
+
+    def move(self, fetch: Fetch, to: str, thread: str = "reactor") -> None:
+        """A cancelled fetch's worker runs on, but it has no marker to move."""
+        if self.is_active(fetch):
+            fetch.holder, fetch.verdict = to, ""
+            self.tell(fetch, fetcher.MarkerMoved(to), thread)
+
+    def accuse(self, fetch: Fetch, certainty: str, evidence: str) -> None:
+        if self.is_active(fetch) and fetch.verdict not in (certainty, "proved"):
+            fetch.verdict = certainty
+            self.tell(fetch, observer.MarkerUnheld(certainty, evidence))
+
+    def clear(self, fetch: Fetch, by: str) -> None:
+        """Only `cancel` heals a leak. A marker that ends in any other way was held all along."""
+        if fetch.verdict and by != "cancel":
+            self.move(fetch, "unknown")
+        self._pen.touched.add(fetch.rid)
+        del self.active[fetch.rid]
+        self.tell(fetch, fetcher.MarkerCleared(by))
+
+    def enqueue(self, rid: str, peer: str, cause: int = 0) -> None:
+        waiting = self.queued.get((rid, peer))
+        fetch = self.queued[rid, peer] = waiting or self.new(rid, peer, cause)
+        blocker = self.active.get(rid) or next((f for f in self.active.values() if f.peer == peer), None)
+        reason = "repository-busy" if rid in self.active else "peer-busy"
+        self._pen.touched.add(rid)
+        self.tell(fetch, fetcher.FetchQueued(reason, blocker.id if blocker else 0, merged=bool(waiting)))
+
+    def dequeue(self, rid: str, peer: str, why: str = "turn") -> Fetch | None:
+        self._pen.touched.add(rid)
+        if fetch := self.queued.pop((rid, peer), None):
+            self.tell(fetch, fetcher.FetchDequeued(why))
+        return fetch
+
+    def cancel(self, peer: str, reason: str, cause: int) -> None:
+        active = [fetch for fetch in self.active.values() if fetch.peer == peer]
+        queued = [fetch for fetch in self.queued.values() if fetch.peer == peer]
+        if not active and not queued:
+            return
+        cause = self._pen.emit(fetcher.FetchesCancelled(len(active), len(queued), peer=peer), cause)
+        for fetch in active + queued:
+            fetch.last = cause
+            if self.is_active(fetch):
+                self.clear(fetch, "cancel")
+            else:
+                self.dequeue(fetch.rid, peer, "cancel")
+            self.tell(fetch, service.FetchFailed("reset", f"peer disconnected: {reason}"))

@@ -1,0 +1,117 @@
+"""What somebody saved of a reference node: its log, or the output of `rad node debug`."""
+
+import os
+import time
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from radkit.analysis.reference.blind import BLIND, MID_RUN, ONE_REPLY
+from radkit.analysis.reference.ledger import Ledger
+from radkit.analysis.reference.log.file import LogFile
+from radkit.analysis.reference.log.lines import parse_lines
+from radkit.analysis.reference.log.reader import UNKNOWN_NODE, LogReader, log_kind, own_id
+from radkit.analysis.reference.pen import OBSERVER
+from radkit.analysis.reference.polls import Polls
+from radkit.analysis.reference.suspicion import Poll
+from radkit.analysis.source import POLL_SECONDS, About, MemorySource, Source, SourceError
+from radkit.control.replies import Debug, Session
+from radkit.trace.events import Event
+from radkit.trace.events.base import Gap
+from radkit.trace.file import GZIP_WINDOW, Header
+from radkit.trace.reading import GZIP_MAGIC
+
+LARGEST_REPLY = 64 << 20
+
+_T = TypeVar("_T")
+
+
+def looks_like_log(head: bytes) -> bool:
+    """Whether a file that starts with these bytes has a line of the reference's log in them."""
+    if head.startswith(GZIP_MAGIC):
+        try:
+            head = zlib.decompressobj(GZIP_WINDOW).decompress(head, len(head) * 16)
+        except zlib.error:
+            return False
+    return any(parse_lines(head))
+
+
+def looks_like_debug_reply(head: bytes) -> bool:
+    return head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") and b'"fetching"' in head[:4096]
+
+
+class LogSource(Source):
+    """A log in either format. With `follow` it is read as it grows, across rotations and restarts."""
+
+    def __init__(self, path: str | os.PathLike[str], follow: bool = False) -> None:
+        self._file = LogFile(Path(path))
+        try:
+            self._head = self._file.read() or (b"" if follow else self._file.finish())
+            first = next(parse_lines(self._head), None)
+            if first is None:
+                raise SourceError(f"{path} has no line of a radicle-node log near its start")
+        except SourceError:
+            self._file.close()
+            raise
+        node, kind = own_id(self._head), log_kind(self._head)
+        mid_run = b"Node ID is" not in self._head[:4096]
+        blind = BLIND[kind] + (MID_RUN,) * mid_run
+        self.header = Header(
+            source="reference-log", node=node, origin_ns=first.timestamp * 10**6, blind=blind
+        )
+        self.about = About("reference-log", self._file.path.name, follow, blind)
+        self._ledger = Ledger(node, self.header.origin_ns)
+        self._ledger.watch(kind)
+        if mid_run:
+            self._ledger.pen.emit(Gap(0), thread=OBSERVER)
+        self._reader = LogReader(self._ledger)
+
+    def read(self, timeout: float = 0.0) -> Sequence[Event]:
+        if self.ended:
+            return []
+        live = self.about.live
+        lines, self._head = self._head or (self._file.follow() if live else self._file.read()), b""
+        if lines:
+            self._reader.feed(lines)
+        elif live:
+            self.caught_up = True
+            time.sleep(min(timeout, POLL_SECONDS))
+        else:
+            self._reader.feed(self._file.finish())
+            self._reader.finish()
+            self.caught_up = self.ended = True
+        return self._ledger.pen.take()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class ReplySource(MemorySource):
+    """A saved `debug` reply. A `sessions.json` in the same folder is read with a `debug.json`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        path = Path(path)
+        beside = path.with_name("sessions.json")
+        sessions = _load(beside, list[Session]) if path.name == "debug.json" and beside.is_file() else None
+        poll = Poll(_load(path, Debug), sessions)
+        blind = (*BLIND["socket"], ONE_REPLY)
+        header = Header(
+            source="reference-socket", node=UNKNOWN_NODE, origin_ns=path.stat().st_mtime_ns, blind=blind
+        )
+        ledger = Ledger(header.node, header.origin_ns)
+        ledger.watch("socket")
+        Polls(ledger).take_saved(poll)
+        super().__init__(ledger.pen.take(), header)
+        self.about = About("reference-socket", path.name, blind=blind)
+
+
+def _load(path: Path, kind: type[_T]) -> _T:
+    if path.stat().st_size > LARGEST_REPLY:
+        raise SourceError(f"{path} is too large for a reply of a node (over {LARGEST_REPLY >> 20} MiB)")
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SourceError(f"{path} is not a whole reply of a Radicle node: {error}") from None
