@@ -79,6 +79,8 @@ class RepoInfo(Struct, frozen=True):
     delegates: tuple[NodeId, ...]
     sigrefs: dict[NodeId, Oid]
     """The tip of each namespace's signed refs."""
+    signed_at: int = 0
+    """When our own signed refs were committed, in milliseconds since 1970; 0 if we have none."""
 
 
 class RefUpdate(Struct, frozen=True):

@@ -16,7 +16,7 @@ class TaskRan(Event, tag="service.task"):
     says = "{task} task"
     level = "trace"
     task: str
-    """`idle`, `gossip`, `sync`, `announce`, `prune`, `redial`, `retry` or `save`."""
+    """`idle`, `gossip`, `sync`, `announce`, `prune`, `redial`, `retry`, `connect` or `save`."""
 
 
 class SessionChanged(Event, tag="service.session"):
@@ -187,7 +187,7 @@ class FetchWanted(Event, tag="service.fetch-wanted"):
 
     says = "want {rid} from {peer} (trigger: {trigger})"
     trigger: str
-    """`command`, `refs`, `inventory`, `sync`, `retry` or `queue`."""
+    """`command`, `refs`, `inventory`, `connect`, `sync`, `retry` or `queue`."""
 
 
 class FetchSkipped(Event, tag="service.fetch-skipped"):

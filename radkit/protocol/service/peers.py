@@ -1,0 +1,238 @@
+"""Keeping company: whom to dial and let in, when to try again, and when to give a silent peer up."""
+
+from radkit.protocol.address import Address, PeerAddress
+from radkit.protocol.ids import NodeId
+from radkit.protocol.network import public_seeds
+from radkit.protocol.service import io
+from radkit.protocol.service.clock import HOUR, MINUTE, SECOND
+from radkit.protocol.service.commands import SessionInfo, SessionState
+from radkit.protocol.service.context import Context
+from radkit.protocol.service.limiter import RateLimiter
+from radkit.protocol.service.session import DisconnectReason, Session
+from radkit.protocol.wire.frames import Link
+from radkit.protocol.wire.messages import Ping, Pong
+from radkit.trace.events.service import Ponged, ServiceDeclined, SessionChanged
+
+TARGET_OUTBOUND = 8
+PING_AFTER_MS = MINUTE
+STALE_AFTER_MS = 2 * MINUTE
+STABLE_AFTER_MS = MINUTE
+MISBEHAVIOUR_PENALTY = 8
+_ONLINE_WITHIN_MS = 30 * SECOND
+
+
+def redial_delay_ms(failures: int) -> int:
+    """4 s, 8 s, 16 s and so on, up to an hour."""
+    return min(2 * SECOND << min(failures, 16), HOUR)
+
+
+class Peers:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.sessions = context.sessions
+        self.tracer = context.tracer
+        self.clock = context.clock
+        self.limiter = RateLimiter(context.limits.rate)
+        self.persistent: dict[NodeId, list[Address]] = {}
+        """The peers to redial for ever. One with several addresses gets each in turn."""
+        self.own_addresses = {*context.config.node.listen, *context.config.node.external_addresses}
+        self.stopping = False
+
+    def start(self) -> None:
+        config = self.context.config
+        for peer in config.persistent_peers:
+            self.persistent.setdefault(peer.nid, []).append(peer.address)
+        if not self.persistent and self.context.address_book.nodes.keys() <= {self.context.nid}:
+            for seed in public_seeds(config.node.network):
+                self.context.address_book.bootstrap(seed)
+        self.top_up()
+
+    def keep(self, peer: PeerAddress) -> None:
+        """Make a peer persistent."""
+        addresses = self.persistent.setdefault(peer.nid, [])
+        if peer.address not in addresses:
+            addresses.append(peer.address)
+
+    # Dialling
+
+    def dial(self, peer: PeerAddress) -> str | None:
+        """Ask for a connection to a peer that has none under way, or return why not."""
+        if refusal := self._why_not_dial(peer):
+            self.tracer.emit(ServiceDeclined("dial", refusal, peer=str(peer.nid)))
+            return refusal
+        session = self.sessions.setdefault(peer.nid, Session(peer.nid, "outbound", peer.address))
+        session.address, session.conn = peer.address, 0
+        self.context.address_book.attempted(peer, self.clock.wall)
+        self.enter(session, "initial")
+        self.context.outbox.push(io.Connect(peer))
+        return None
+
+    def top_up(self) -> None:
+        """Dial the persistent peers that have no session and, if peers are dynamic, a few strangers."""
+        for nid in self.persistent:
+            if nid not in self.sessions:
+                self._dial_persistent(nid, turn=0)
+        if self.context.config.node.peers.type == "dynamic":
+            self._dial_strangers()
+
+    def _dial_persistent(self, nid: NodeId, turn: int) -> bool:
+        addresses = self.persistent[nid]
+        turn %= len(addresses)
+        in_turn = addresses[turn:] + addresses[:turn]
+        return any(self.dial(PeerAddress(nid, address)) is None for address in in_turn)
+
+    def _dial_strangers(self) -> None:
+        wanted = min(TARGET_OUTBOUND, self.context.limits.connection.outbound) - self._count("outbound")
+        if wanted <= 0:
+            return
+        candidates = sorted(
+            self.context.address_book.candidates(self.clock.wall), key=self.context.shuffle_key
+        )
+        for _, peer in sorted(candidates, key=lambda candidate: candidate[0]):
+            is_stranger = peer.nid not in self.sessions and peer.address not in self.own_addresses
+            if wanted and is_stranger and not self._why_not_dial(peer):
+                self.dial(peer)
+                wanted -= 1
+
+    def _why_not_dial(self, peer: PeerAddress) -> str | None:
+        node, kind = self.context.config.node, peer.address.kind
+        if self.stopping:
+            return "the node is stopping"
+        if peer.nid == self.context.nid:
+            return "attempted connection to self"
+        if self.context.policies.is_blocked(peer.nid):
+            return f"attempted connection with blocked peer {peer.nid}"
+        if (kind == "onion" and node.onion.mode == "drop") or (kind == "i2p" and node.i2p.mode == "drop"):
+            return f"{kind} addresses are not dialled unless node.{kind} is configured"
+        if self._count("outbound") >= node.limits.connection.outbound:
+            return f"the limit of {node.limits.connection.outbound} outbound connections is reached"
+        return None
+
+    def _count(self, link: Link) -> int:
+        return sum(
+            session.link == link and session.state != "disconnected" for session in self.sessions.values()
+        )
+
+    # Letting in
+
+    def why_not_accept(self, address: Address) -> str | None:
+        if address.host == "::1" or address.host.startswith("127."):
+            return None
+        if self._count("inbound") >= self.context.limits.connection.inbound:
+            return f"the limit of {self.context.limits.connection.inbound} inbound connections is reached"
+        if self.context.address_book.is_banned_ip(address.host):
+            return f"{address.host} is banned"
+        if not self.limiter.allows(address, "inbound", self.clock.now):
+            return f"{address.host} is over its rate limit"
+        return None
+
+    def may_speak(self, session: Session) -> bool:
+        """Whether the rate limit lets one more message in."""
+        return session.nid in self.persistent or self.limiter.allows(
+            session.address, session.link, self.clock.now
+        )
+
+    # Coming and going
+
+    def joined(self, session: Session) -> None:
+        session.last_heard, session.filter, session.ping = self.clock.now, None, None
+        if session.link == "outbound":
+            self.context.address_book.reached(PeerAddress(session.nid, session.address), self.clock.wall)
+        elif session.address.is_routable:
+            self.context.address_book.seen_at(session.nid, session.address.host, self.clock.wall)
+        self.enter(session, "connected")
+
+    def left(self, session: Session, reason: DisconnectReason) -> None:
+        nid = session.nid
+        if nid in self.persistent and not self.context.policies.is_blocked(nid) and not self.stopping:
+            self._redial_later(session, reason.text)
+            return
+        self._remove(session, reason.text)
+        self.context.address_book.penalise(nid, self._penalty(reason))
+        if session.link == "outbound" and not self.stopping:
+            self.top_up()
+
+    def enter(self, session: Session, state: SessionState, reason: str = "") -> None:
+        """The one place where a session's state changes."""
+        session.state, session.entered = state, self.clock.now
+        retry_ms = session.retry_at - self.clock.now if state == "disconnected" else 0
+        self._report(session, state, reason, retry_ms)
+
+    def _remove(self, session: Session, reason: str) -> None:
+        del self.sessions[session.nid]
+        self._report(session, "removed", reason)
+
+    def _report(self, session: Session, state: str, reason: str, retry_ms: int = 0) -> None:
+        persistent = session.nid in self.persistent
+        change = SessionChanged(state, session.link, str(session.address), persistent, reason, retry_ms)
+        change.peer, change.conn = str(session.nid), session.conn
+        self.tracer.step(change)
+
+    def _redial_later(self, session: Session, reason: str) -> None:
+        session.failures += 1
+        delay_ms = redial_delay_ms(session.failures)
+        session.retry_at = self.clock.now + delay_ms
+        self.enter(session, "disconnected", reason)
+        self.clock.after(delay_ms, "redial", lambda: self._redial(session))
+
+    def _redial(self, session: Session) -> None:
+        is_due = session.state == "disconnected" and session.retry_at <= self.clock.now
+        if is_due and self.sessions.get(session.nid) is session:
+            if not self._dial_persistent(session.nid, turn=session.failures):
+                self._remove(session, "it cannot be dialled now")  # The idle task will try again.
+
+    def _penalty(self, reason: DisconnectReason) -> int:
+        if reason.kind == "misbehaviour":
+            return MISBEHAVIOUR_PENALTY
+        # A lost connection counts against a peer only if others show that our own network is up.
+        if reason.kind in ("dial", "reset", "eof", "handshake"):
+            recently = self.clock.now - _ONLINE_WITHIN_MS
+            others = self.context.all_connected()
+            return int(any(other.address.is_routable and other.last_heard >= recently for other in others))
+        return 0
+
+    # Staying alive
+
+    def check_on_everyone(self) -> None:
+        now = self.clock.now
+        for session in self.context.all_connected():
+            if now - session.last_heard >= STALE_AFTER_MS:
+                self.disconnect(session, DisconnectReason("stale", "peer timed out"))
+                continue
+            if now - session.last_heard >= PING_AFTER_MS:
+                self.ping(session)
+            if now - session.entered >= STABLE_AFTER_MS:
+                session.failures = 0
+                self.context.address_book.forgive(session.nid)
+        self.limiter.prune(now)
+
+    def ping(self, session: Session) -> None:
+        ponglen = self.context.randomness.randbytes(1)[0]
+        session.ping = (ponglen, self.clock.now)
+        self.context.outbox.push(io.Write(session.conn, [Ping(ponglen)]))
+
+    def ponged(self, session: Session, pong: Pong) -> None:
+        if session.ping is None or session.ping[0] != pong.zeroes:
+            self.tracer.emit(
+                ServiceDeclined("message", "a pong that nobody asked for", peer=str(session.nid))
+            )
+            return
+        session.latency_ms, session.ping = self.clock.now - session.ping[1], None
+        self.tracer.emit(Ponged(session.latency_ms, peer=str(session.nid)))
+
+    def disconnect(self, session: Session, reason: DisconnectReason) -> None:
+        self.context.outbox.push(io.Disconnect(session.conn, reason))
+
+    def describe(self, session: Session) -> SessionInfo:
+        to_wall = self.clock.wall - self.clock.now
+        return SessionInfo(
+            session.nid,
+            session.link,
+            session.address,
+            session.state,
+            since=session.entered + to_wall,
+            retry_at=session.retry_at + to_wall if session.state == "disconnected" else 0,
+            persistent=session.nid in self.persistent,
+            alias=self.context.address_book.alias(session.nid),
+            latency_ms=session.latency_ms,
+        )
