@@ -255,3 +255,14 @@ def test_any_value_in_any_place_gives_only_a_config_error(stranger):
         original, container[key] = container[key], stranger
         assert is_refused_or_reads_back(json.dumps(document))
         container[key] = original
+
+
+def test_the_manual_lists_every_key():
+    def paths(value, prefix):
+        if not isinstance(value, dict) or "fillRate" in value:
+            return [prefix.removesuffix(".")]
+        return [path for key, member in value.items() for path in paths(member, f"{prefix}{key}.")]
+
+    manual = (DATA.parent.parent / "docs" / "configuration.md").read_text()
+    keys = paths(config_with(**EVERY_KEY).node.to_json(), "")
+    assert [key for key in keys if f"`{key}`" not in manual] == []

@@ -170,6 +170,13 @@ class Host:
     def log(self):
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
 
+    def defects(self):
+        """What `radkit doctor` finds in the running node. Slowness is left out: tests share the CPU."""
+        report = self.run(sys.executable, "-m", "radkit", "doctor", self.home, "--json", check=False)
+        return [
+            finding for finding in json.loads(report)["findings"] if not finding["check"].startswith("slow")
+        ]
+
     # Connections.
 
     def connect(self, other, *, port=None, persistent=False):

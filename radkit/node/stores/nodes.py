@@ -6,6 +6,7 @@ such as a node's proof of work, keep the values that Radicle gave them.
 
 from collections import defaultdict
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from time import time
 
@@ -82,8 +83,7 @@ class NodeStore(Database):
                 if is_known(nid)
             ]
             self._put(schemas.SYNC_STATUS, SYNC_COLUMNS, synced)
-            for nid in filter(is_known, changes.routes):
-                self._save_routes(str(nid), changes.routes[nid])
+            self._save_routes({nid: routes for nid, routes in changes.routes.items() if is_known(nid)})
             self._save_announcements(changes.announcements)
             self._save_sigrefs(changes.sigrefs)
 
@@ -96,11 +96,16 @@ class NodeStore(Database):
         self._delete(schemas.ADDRESSES, "node", [(str(node.nid),) for node in nodes])
         self._put(schemas.ADDRESSES, ADDRESS_COLUMNS, [row for node in nodes for row in address_rows(node)])
 
-    def _save_routes(self, node: str, routes: dict[RepoId, int | None]) -> None:
-        dropped = [(str(rid), node) for rid, timestamp in routes.items() if timestamp is None]
-        kept = [(str(rid), node, timestamp) for rid, timestamp in routes.items() if timestamp is not None]
-        self._delete(schemas.ROUTING, "repo, node", dropped)
-        self._put(schemas.ROUTING, "repo, node, timestamp", kept)
+    def _save_routes(self, routes: dict[NodeId, dict[RepoId, int | None]]) -> None:
+        dropped: list[Row] = []
+        kept: list[Row] = []
+        for nid, timestamps in routes.items():
+            node = str(nid)
+            dropped += [(str(rid), node) for rid, at in timestamps.items() if at is None]
+            kept += [(str(rid), node, at) for rid, at in timestamps.items() if at is not None]
+        # In the order of the table's key, a large batch visits each page of the index once.
+        self._delete(schemas.ROUTING, "repo, node", sorted(dropped, key=itemgetter(0)))
+        self._put(schemas.ROUTING, "repo, node, timestamp", sorted(kept, key=itemgetter(0)))
 
     def _save_announcements(self, announcements: dict[GossipKey, Announcement | None]) -> None:
         dropped: list[Row] = []
