@@ -1,0 +1,99 @@
+"""Bombs are refused by name, and honest packs that are huge or deep cost little memory."""
+
+import os
+import tracemalloc
+import zlib
+from contextlib import contextmanager
+
+import pytest
+
+from radkit.git.pack.format import BLOB, OFFSET_DELTA, TREE, entry_header, object_id
+from radkit.git.pack.incoming import Incoming
+from radkit.git.pack.limits import MAX_BLOB, MAX_DELTA_DEPTH, MAX_IN_MEMORY, MAX_OBJECTS, Budget, Limits
+from radkit.git.pack.writer import PackWriter
+from radkit.protocol.worker import FetchError
+from tests.support.packs import appending, copy, delta, entry, pack_of
+
+MEBIBYTE = 1 << 20
+
+
+@contextmanager
+def memory_under(limit):
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < limit
+    finally:
+        tracemalloc.stop()
+
+
+def chain(base, deltas):
+    entries = [entry(BLOB, base)]
+    for instructions in deltas:
+        entries.append(entry(OFFSET_DELTA, instructions, len(entries[-1])))
+    return pack_of(*entries)
+
+
+def refusal(target, chunks, limits=None):
+    with pytest.raises(FetchError) as caught, Incoming(target.objects, limits=limits) as incoming:
+        incoming.receive(chunks)
+    assert caught.value.kind == "limit"
+    assert target.files() == []
+    return caught.value.reason
+
+
+def test_a_pack_that_inflates_to_gigabytes(target):
+    deflater = zlib.compressobj()
+    first, again = (deflater.compress(bytes(MEBIBYTE)) + deflater.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    start = pack_of(count=1)[:-20] + entry_header(BLOB, 3 << 30) + first
+    with memory_under(8 * MEBIBYTE):
+        reason = refusal(target, [start, *[again] * 3071])
+    assert "inflates to more than the limit of 1 GiB plus 100 times its size" in reason
+
+
+def test_deltas_that_yield_far_more_than_they_weigh(target):
+    limits = Limits()
+    limits.deltas = Budget("has deltas that yield", gibibytes=0, ratio=1000)
+    pack = chain(bytes(MEBIBYTE), [delta(MEBIBYTE, MEBIBYTE, copy(0, MEBIBYTE))] * 100)
+    assert "deltas that yield" in refusal(target, [pack], limits)
+
+
+@pytest.mark.parametrize(
+    ("pack", "words"),
+    [
+        (pack_of(count=MAX_OBJECTS + 1), f"limit of {MAX_OBJECTS}"),
+        (pack_of(entry_header(BLOB, MAX_BLOB + 1)), "limit of 4 GiB"),
+        (pack_of(entry_header(TREE, MAX_IN_MEMORY + 1)), "limit of 16 MiB"),
+        (chain(b"base", [delta(4, 1 << 40, copy(0, 4))]), "limit of 4 GiB"),
+    ],
+    ids=["objects", "blob", "tree", "delta"],
+)
+def test_what_is_declared_too_large_is_refused_unread(target, pack, words):
+    assert words in refusal(target, [pack])
+
+
+def test_a_chain_may_be_as_deep_as_the_limit_and_no_deeper(target):
+    deltas = [delta(5, 5, b"\5%05d" % number) for number in range(MAX_DELTA_DEPTH + 1)]
+    assert f"limit of {MAX_DELTA_DEPTH}" in refusal(target, [chain(b"start", deltas)])
+    target.receive(chain(b"start", deltas[:-1]), [])
+    assert target.objects.blob(object_id(BLOB, b"09999")) == b"09999"
+
+
+def test_large_files_and_deltas_between_them_never_sit_in_memory(source, target):
+    first = os.urandom(MEBIBYTE) + bytes(MAX_IN_MEMORY)
+    second, third, small = first + b"2", first + b"23", first[:100]
+    pack = chain(
+        first, [appending(first, b"2"), appending(second, b"3"), delta(len(third), 100, copy(0, 100))]
+    )
+    ids = [object_id(BLOB, data) for data in (first, second, third, small)]
+
+    with memory_under(8 * MEBIBYTE):
+        source.receive(pack, ids)
+        with Incoming(target.objects) as incoming:
+            incoming.receive(PackWriter(source.objects, [ids[2]]).chunks())  # Without its base.
+            incoming.accept()
+        assert source.objects.blob(ids[3]) == small
+    assert target.git("cat-file", "blob", ids[2].hex()) == third
+    assert b"".join(source.objects.stream(ids[1]).chunks) == second
+    with pytest.raises(FetchError, match="limit of 16 MiB"):
+        source.objects.blob(ids[0])
