@@ -132,7 +132,7 @@ def _write_files(objects: Reader, entries: list[_Entry], target: Path) -> None:
         else:
             permissions = 0o777 if mode & stat.S_IXUSR else 0o666
             with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
-                file.write(objects.blob(oid))
+                file.writelines(objects.stream(oid).chunks)
         if not stat.S_ISDIR(mode):
             index[name] = index_entry_from_stat(path.lstat(), oid.hex().encode(), cleanup_mode(mode))
     index.write()

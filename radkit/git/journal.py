@@ -9,7 +9,10 @@ stretches that over many:
 4. Every lock file is renamed into place, and the plan is removed.
 
 After a crash, `recover` undoes a prepared plan and completes a committed one. The caller holds the
-repository's write lock throughout. Like Git by default, nothing here waits for the disk to flush refs.
+repository's write lock throughout.
+
+Unless a change is to be `durable`, only `packed-refs` is flushed to the disk: a power cut can then cost the
+latest changes, which the next fetch brings again, but not the refs that merely shared that file.
 """
 
 # A pathlib path takes longer to build than a ref takes to write.
@@ -24,7 +27,7 @@ import msgspec
 
 from radkit.git.errors import StorageError
 from radkit.git.refnames import folders
-from radkit.git.refs import Refs
+from radkit.git.refs import PACKED_REFS, Refs
 
 Plan = dict[str, bytes]
 """The new content of each file, in the order in which they are to change."""
@@ -38,13 +41,13 @@ LOCK_PATIENCE_SECONDS = 1.0
 _LOCK_RETRY_SECONDS = 0.005
 
 
-def carry_out(refs: Refs, plan: Plan, check: Callable[[], None]) -> None:
+def carry_out(refs: Refs, plan: Plan, check: Callable[[], None], *, durable: bool = False) -> None:
     """Change the files. `check` is called once they are all locked, and may raise to call it off."""
     locked: list[str] = []
     try:
-        _create(refs.path(PREPARED), msgspec.msgpack.encode(plan))
+        _create(refs.path(PREPARED), msgspec.msgpack.encode(plan), flush=durable)
         for name, content in plan.items():
-            _lock(refs, name, content)
+            _lock(refs, name, content, flush=durable or name == PACKED_REFS)
             locked.append(name)
         check()
         os.rename(refs.path(PREPARED), refs.path(COMMITTED))
@@ -52,6 +55,8 @@ def carry_out(refs: Refs, plan: Plan, check: Callable[[], None]) -> None:
         _undo(refs, locked)
         raise
     _complete(refs, plan)
+    if durable:
+        _flush_folders(refs, plan)
 
 
 def is_interrupted(refs: Refs) -> bool:
@@ -89,14 +94,14 @@ def _undo(refs: Refs, locked: list[str]) -> None:
         os.unlink(refs.path(PREPARED))
 
 
-def _lock(refs: Refs, name: str, content: bytes) -> None:
+def _lock(refs: Refs, name: str, content: bytes, *, flush: bool) -> None:
     path = refs.path(name)
     if os.path.isdir(path):
         _remove_empty_tree(path)  # What is left of the refs `<name>/…` would stand in the way.
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            return _create(path + b".lock", content)
+            return _create(path + b".lock", content, flush=flush)
         except FileNotFoundError:
             _make_folders(refs, name)
         except FileExistsError:
@@ -119,17 +124,28 @@ def _make_folders(refs: Refs, name: str) -> None:
             os.mkdir(refs.path(folder))
 
 
+def _flush_folders(refs: Refs, plan: Plan) -> None:
+    for folder in {name.rpartition("/")[0] for name, content in plan.items() if content != REMOVE}:
+        descriptor = os.open(refs.path(folder), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def _remove_empty_tree(top: bytes) -> None:
     for folder, _, _ in os.walk(top, topdown=False):
         os.rmdir(folder)
 
 
-def _create(path: bytes, content: bytes) -> None:
+def _create(path: bytes, content: bytes, *, flush: bool) -> None:
     """Write a file that must not exist yet, or leave none."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     try:
         while content:
             content = content[os.write(descriptor, content) :]
+        if flush:
+            os.fsync(descriptor)
     except OSError:
         os.unlink(path)
         raise

@@ -144,9 +144,10 @@ class _Publisher:
             settle(repository, refs, warnings.append)
             return at, refs.updates()
 
-        at, updates = repository.change(plan)
+        # Signed refs that a power cut took back, after a peer had seen them, would leave our chain forked.
+        at, updates = repository.change(plan, durable=True)
         return Published(
-            repository.info(), bool(founding), RefsAt(nid, at), tips, tuple(updates), tuple(warnings)
+            repository.info(nid), bool(founding), RefsAt(nid, at), tips, tuple(updates), tuple(warnings)
         )
 
     def _copy_objects(self, repository: Repository, tips: dict[str, Oid]) -> None:
@@ -202,7 +203,7 @@ class _Publisher:
 
     def _resolve(self, names: Sequence[str]) -> dict[str, Oid]:
         """The full name and the tip of each branch or tag."""
-        tips = {}
+        tips: dict[str, Oid] = {}
         for name in names:
             is_full = name.startswith((refnames.BRANCHES, refnames.TAGS))
             spellings = [name] if is_full else [refnames.BRANCHES + name, refnames.TAGS + name]

@@ -58,11 +58,12 @@ class Repository:
             known = self._document = (revision, Document.at(self.objects, revision))
         return known
 
-    def info(self) -> RepoInfo:
+    def info(self, own: NodeId) -> RepoInfo:
         _, document = self.identity()
         name = project.name if (project := document.project) else ""
         sigrefs = self.refs.in_namespaces(refnames.SIGREFS)
-        return RepoInfo(self.rid, name, document.public, document.delegates, sigrefs)
+        signed_at = self.objects.commit(sigrefs[own]).commit_time * 1000 if own in sigrefs else 0
+        return RepoInfo(self.rid, name, document.public, document.delegates, sigrefs, signed_at)
 
     def signed_refs(self, nid: NodeId, tip: Oid, objects: Reader) -> SignedRefs:
         """Verify a chain of signed refs, which may be among `objects` that are still on their way in."""
@@ -71,7 +72,7 @@ class Repository:
             known = self._verified[nid] = read_sigrefs(objects, self.rid, nid, tip)
         return known
 
-    def change(self, plan: Callable[[Transaction], T]) -> T:
+    def change(self, plan: Callable[[Transaction], T], *, durable: bool = False) -> T:
         """Let `plan` fill a transaction, and commit it.
 
         `rad` and Git know nothing of our lock. If they move a ref that the plan rests on, it is made anew.
@@ -79,8 +80,8 @@ class Repository:
         with self._locked():
             for _ in range(_ATTEMPTS - 1):
                 with suppress(RefsMovedError):
-                    return self._attempt(plan)
-            return self._attempt(plan)
+                    return self._attempt(plan, durable)
+            return self._attempt(plan, durable)
 
     def maintain(self) -> bool:
         """Keep packs and ref files from piling up. Tell whether packs were merged."""
@@ -104,8 +105,8 @@ class Repository:
                 journal.recover(self.refs)
             yield
 
-    def _attempt(self, plan: Callable[[Transaction], T]) -> T:
+    def _attempt(self, plan: Callable[[Transaction], T], durable: bool) -> T:
         transaction = Transaction(self.refs)
         result = plan(transaction)
-        transaction.commit()
+        transaction.commit(durable=durable)
         return result

@@ -93,7 +93,7 @@ def _candidate_roots(objects: Reader, rid: RepoId, refs: Transaction, hint: Oid 
     for commit in descendants():
         with suppress(IdentityError, FetchError):
             root = lineage(objects, commit)[-1]
-            if root not in tried and embedded_blob(objects, root) == rid:
+            if root not in tried and RepoId(embedded_blob(objects, root)) == rid:
                 tried.add(root)
                 yield root
 

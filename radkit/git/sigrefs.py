@@ -23,7 +23,6 @@ from radkit.protocol.worker import FEATURE_LEVELS, FeatureLevel, FetchError
 
 PARENT_ENTRY = "refs/rad/sigrefs-parent"
 REFS_FILE, SIGNATURE_FILE = b"refs", b"signature"
-MAX_LIST_BYTES = 32 << 20
 _ZERO = bytes(Oid.SIZE)
 
 
@@ -86,8 +85,6 @@ def encode_list(refs: Mapping[str, Oid]) -> bytes:
 
 
 def decode_list(data: bytes) -> dict[str, Oid]:
-    if len(data) > MAX_LIST_BYTES:
-        raise SigrefsError(f"the list is larger than {MAX_LIST_BYTES} bytes")
     refs = {}
     try:
         for line in data.decode().removesuffix("\n").split("\n") if data else ():
@@ -132,7 +129,7 @@ def _level(objects: Reader, rid: RepoId, refs: Mapping[str, Oid], parent: Oid | 
         if signed_parent:
             raise SigrefsError("the list names a parent but no root")
         return "none"
-    if root not in objects or embedded_blob(objects, root) != rid:
+    if root not in objects or RepoId(embedded_blob(objects, root)) != rid:
         raise SigrefsError(f"the list belongs to another repository: {root} is not the root of this one")
     if signed_parent is None:
         return "root"

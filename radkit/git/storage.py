@@ -60,14 +60,18 @@ class Storage:
         """The repository as it is on disk now, or `None` if there is none."""
         try:
             repository = self.open(rid)
-            return repository.info() if repository else None
+            return repository.info(self.signer.nid) if repository else None
         except (OSError, RadkitError) as error:
             raise StorageError(f"{rid} is unreadable: {describe(error)}") from error
+
+    def rids(self) -> set[RepoId]:
+        """The repositories that there are folders for. None is opened, so they may not all be readable."""
+        return {rid for name in self._names() if (rid := _named_rid(name))}
 
     def scan(self, tracer: Tracer) -> list[RepoInfo]:
         """Clear up after a crash, and list the repositories. A bad one is reported and left out."""
         found = []
-        for name in sorted(os.listdir(self.path)) if self.path.exists() else ():  # noqa: PTH208
+        for name in self._names():
             try:
                 info = self._scan_entry(name)
             except (OSError, RadkitError) as error:
@@ -121,6 +125,9 @@ class Storage:
             while self._recent:
                 self._recent.popitem()[1].objects.close()
 
+    def _names(self) -> list[str]:
+        return sorted(os.listdir(self.path)) if self.path.exists() else []  # noqa: PTH208
+
     def _remember(self, repository: "Repository") -> "Repository":
         self._recent[repository.rid] = repository
         if len(self._recent) > MAX_OPEN_REPOSITORIES:
@@ -132,6 +139,8 @@ class Storage:
         if name.startswith(".") or name.endswith(".lock") or not path.is_dir():
             return None
         rid = _named_rid(name.partition(".")[0] if name.endswith(_DRAFT_SUFFIX) else name)
+        if rid is None:
+            raise StorageError("this folder is not named after a repository id, and is passed over")
         if name.endswith(_DRAFT_SUFFIX):
             _remove_if_abandoned(path)
             return None
@@ -139,7 +148,7 @@ class Storage:
         if repository is None:
             raise StorageError("this folder is not a Git repository")
         repository.recover()
-        return repository.info()
+        return repository.info(self.signer.nid)
 
 
 def _repository_at(path: Path, rid: RepoId) -> "Repository":
@@ -148,11 +157,11 @@ def _repository_at(path: Path, rid: RepoId) -> "Repository":
     return Repository(path, rid)
 
 
-def _named_rid(name: str) -> RepoId:
+def _named_rid(name: str) -> RepoId | None:
     with suppress(InvalidValueError):
         if (rid := RepoId.parse(name)).bare == name:
             return rid
-    raise StorageError("this folder is not named after a repository id, and is passed over")
+    return None
 
 
 def _remove_if_abandoned(draft: Path) -> None:

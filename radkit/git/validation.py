@@ -12,7 +12,8 @@ from msgspec import Struct
 from radkit.git import refnames
 from radkit.git.errors import SigrefsError, StorageError
 from radkit.git.identity.document import Document
-from radkit.git.pack.format import COMMIT
+from radkit.git.pack.format import COMMIT, MissingObjectError
+from radkit.git.pack.incoming import Incoming
 from radkit.git.pack.reader import Reader
 from radkit.git.repository import Repository
 from radkit.git.sigrefs import DowngradeError, SignedRefs, reaches
@@ -43,31 +44,82 @@ class Judgement(Struct, frozen=True):
 
 
 class Judge:
+    """The judgements of one fetch."""
+
     def __init__(
         self,
         anchor: Document,
         own: NodeId,
         excluded: Collection[NodeId],
         minimum: FeatureLevel,
+        *,
         announced: bool,
     ) -> None:
         """`anchor` names the delegates. Those who are `excluded` are not heard, but the threshold stays."""
-        self.delegates = [nid for nid in anchor.delegates if nid not in excluded]
+        self.anchor = anchor
+        self.announced = announced
+        self.delegates = frozenset(anchor.delegates).difference(excluded)
+        self.judgements: dict[NodeId, Judgement] = {}
         self._needed = anchor.threshold - (own in anchor.delegates)
         self._minimum = minimum
-        self._announced = announced
 
-    def judge(self, repository: Repository, objects: Reader, offer: Offer) -> Judgement:
+    def accepted(self) -> dict[NodeId, SignedRefs]:
+        return {nid: judgement.signed for nid, judgement in self.judgements.items() if judgement.signed}
+
+    def check_sigrefs(self, repository: Repository, objects: Reader, offer: Offer) -> SignedRefs | None:
+        """Judge a namespace by its signed refs, and return them if they are accepted."""
+        ours = _stored_sigrefs(repository, offer.nid)
+        try:
+            judgement = self._judge(repository, objects, offer, ours)
+        except (SigrefsError, MissingObjectError) as error:
+            judgement = self._reject(offer, ours, str(error))
+        self.judgements[offer.nid] = judgement
+        return judgement.signed
+
+    def check_data(
+        self, repository: Repository, incoming: Incoming, offer: Offer, refs: dict[str, Oid]
+    ) -> None:
+        """Take an acceptance back, unless the whole history of `refs` has arrived."""
+        try:
+            incoming.check(filter(None, [offer.sigrefs, *refs.values()]))
+        except FetchError as error:
+            stored = self.judgements[offer.nid].stored
+            self.judgements[offer.nid] = self._reject(offer, stored, f"its data is incomplete: {error}")
+            return
+        if offer.nid in self.delegates and not self.announced:
+            ours = repository.refs.get(refnames.namespace(offer.nid) + refnames.IDENTITY)
+            theirs = refs.get(refnames.IDENTITY)
+            if ours and theirs and _have_diverged(incoming, ours, theirs):
+                raise _fork(offer.nid, "rad/id", ours, theirs)
+
+    def check_threshold(self, repository: Repository) -> None:
+        faults = {}
+        for nid in sorted(self.delegates):
+            if judgement := self.judgements.get(nid):
+                if judgement.verdict == "failed":
+                    faults[nid] = judgement.reason
+            elif not _stored_sigrefs(repository, nid):
+                faults[nid] = "we hold no signed refs for it"
+        valid = len(self.delegates) - len(faults)
+        if valid < self._needed:
+            causes = "; ".join(f"{nid}: {reason}" for nid, reason in faults.items()) or "the rest are blocked"
+            shortfall = f"{valid} valid delegates do not meet the threshold of {self._needed}"
+            raise FetchError("validation", f"{shortfall} ({causes})")
+
+    def review(self, repository: Repository) -> None:
+        """Judge anew what has moved since: a fetch that was cancelled may have run on beside this one."""
+        for nid in self.accepted():
+            judgement = self.judgements[nid]
+            if _stored_sigrefs(repository, nid) != judgement.stored:
+                self.check_sigrefs(repository, repository.objects, judgement.offer)
+
+    def _judge(self, repository: Repository, objects: Reader, offer: Offer, ours: Oid | None) -> Judgement:
         nid, theirs = offer.nid, offer.sigrefs
-        ours = repository.refs.get(refnames.namespace(nid) + refnames.SIGREFS)
         lost_level = _check_stored(repository, nid, ours) if ours else None
         if theirs is None:
-            return self.reject(offer, ours, "the peer has no signed refs for it")
-        try:
-            signed = repository.signed_refs(nid, theirs, objects)
-            self._check_acceptable(offer, signed)
-        except SigrefsError as error:
-            return self.reject(offer, ours, str(error))
+            raise SigrefsError("the peer has no signed refs for it")
+        signed = repository.signed_refs(nid, theirs, objects)
+        self._check_acceptable(offer, signed)
 
         if lost_level:
             # What we hold was itself tampered with, so there is no sense in asking for a descendant of it.
@@ -76,55 +128,35 @@ class Judge:
         elif ours and not objects.is_ancestor(ours, theirs):
             if objects.is_ancestor(theirs, ours):
                 return Judgement(offer, ours, "dropped", "the peer's copy is behind ours")
-            self._refuse_delegates_fork(nid, "rad/sigrefs", ours, theirs)
+            if nid in self.delegates:
+                raise _fork(nid, "rad/sigrefs", ours, theirs)
             return Judgement(offer, ours, "dropped", f"its signed refs have diverged: {ours} -> {theirs}")
         return Judgement(offer, ours, "accepted", signed=signed)
-
-    def reject(self, offer: Offer, stored: Oid | None, reason: str) -> Judgement:
-        return Judgement(offer, stored, "failed" if offer.nid in self.delegates else "dropped", reason)
-
-    def check_identity_ref(
-        self, repository: Repository, objects: Reader, nid: NodeId, signed: dict[str, Oid]
-    ) -> None:
-        """A delegate's own view of the identity may not fork. This needs the data, so it comes later."""
-        if self._announced or nid not in self.delegates:
-            return
-        ours = repository.refs.get(refnames.namespace(nid) + refnames.IDENTITY)
-        theirs = signed.get(refnames.IDENTITY)
-        if not ours or not theirs or not objects.kind(ours) == objects.kind(theirs) == COMMIT:
-            return
-        if not objects.is_ancestor(ours, theirs) and not objects.is_ancestor(theirs, ours):
-            self._refuse_delegates_fork(nid, "rad/id", ours, theirs)
-
-    def check_threshold(self, repository: Repository, judgements: dict[NodeId, Judgement]) -> None:
-        faults = {}
-        for nid in self.delegates:
-            if judgement := judgements.get(nid):
-                if judgement.verdict == "failed":
-                    faults[nid] = judgement.reason
-            elif not repository.refs.get(refnames.namespace(nid) + refnames.SIGREFS):
-                faults[nid] = "we hold no signed refs for it"
-        valid = len(self.delegates) - len(faults)
-        if valid < self._needed:
-            details = (
-                "; ".join(f"{nid}: {reason}" for nid, reason in faults.items()) or "the others are blocked"
-            )
-            raise FetchError(
-                "validation",
-                f"only {valid} delegates are valid, below the threshold of {self._needed} ({details})",
-            )
 
     def _check_acceptable(self, offer: Offer, signed: SignedRefs) -> None:
         if not reaches(signed.level, self._minimum):
             raise SigrefsError(
                 f"its signed refs have feature level {signed.level!r}, below the minimum {self._minimum!r}"
             )
-        if not self._announced and refnames.IDENTITY in offer.refs and refnames.IDENTITY not in signed.refs:
+        if not self.announced and refnames.IDENTITY in offer.refs and refnames.IDENTITY not in signed.refs:
             raise SigrefsError(f"its {refnames.IDENTITY} is not signed")
 
-    def _refuse_delegates_fork(self, nid: NodeId, ref: str, ours: Oid, theirs: Oid) -> None:
-        if nid in self.delegates:
-            raise FetchError("validation", f"delegate '{nid}' has diverged '{ref}': {ours} -> {theirs}")
+    def _reject(self, offer: Offer, stored: Oid | None, reason: str) -> Judgement:
+        return Judgement(offer, stored, "failed" if offer.nid in self.delegates else "dropped", reason)
+
+
+def _stored_sigrefs(repository: Repository, nid: NodeId) -> Oid | None:
+    return repository.refs.get(refnames.namespace(nid) + refnames.SIGREFS)
+
+
+def _have_diverged(objects: Reader, ours: Oid, theirs: Oid) -> bool:
+    if ours == theirs or not objects.kind(ours) == objects.kind(theirs) == COMMIT:
+        return False
+    return not objects.is_ancestor(ours, theirs) and not objects.is_ancestor(theirs, ours)
+
+
+def _fork(delegate: NodeId, ref: str, ours: Oid, theirs: Oid) -> FetchError:
+    return FetchError("validation", f"delegate '{delegate}' has diverged '{ref}': {ours} -> {theirs}")
 
 
 def _check_stored(repository: Repository, nid: NodeId, ours: Oid) -> FeatureLevel | None:

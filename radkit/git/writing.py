@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from dulwich.objects import Blob, Commit, ShaFile, Tree
+from dulwich.objects import Blob, Commit, RawObjectID, ShaFile, Tree, sha_to_hex
 
 from radkit.git.pack.objects import Objects
 from radkit.protocol.ids import Oid
@@ -34,7 +34,7 @@ class CommitDraft:
     ) -> Oid:
         commit = Commit()
         commit.tree = self._tree.id
-        commit.parents = [parent.hex().encode() for parent in parents]
+        commit.parents = [sha_to_hex(RawObjectID(parent)) for parent in parents]
         commit.author = commit.committer = author.encode()
         commit.author_time = commit.commit_time = int(time.time()) if when is None else when
         commit.author_timezone = commit.commit_timezone = 0

@@ -83,7 +83,7 @@ class Identity:
                     blob = embedded_blob(self._objects, change.id)
                 case _:
                     raise IdentityError("it does not hold exactly one revision without a parent")
-            if blob != rid or Oid.parse(action.blob) != blob:
+            if RepoId(blob) != rid or Oid.parse(action.blob) != blob:
                 raise IdentityError(f"its document is not the one that {rid} is named after")
             document = Document.at(self._objects, change.id)
             if change.author != document.delegates[0]:
