@@ -9,7 +9,7 @@ from msgspec import Struct
 from radkit.analysis.checks.finding import Scene
 from radkit.analysis.checks.markers import leak_finding
 from radkit.analysis.checks.pace import slowness
-from radkit.analysis.reasons import FAILURES, REASONS, SKIPS
+from radkit.analysis.reasons import FAILURES, REASONS, SKIPS, gravity
 from radkit.analysis.views import obstacle
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import RepoId
@@ -150,20 +150,10 @@ def _queued(scene: Scene, fetch: Fetch) -> _Verdict:
 
 def _judge_news(scene: Scene, repository: Repository) -> _Verdict:
     """The latest trouble since the last good fetch. One peer having nothing new does not excuse another."""
-    good: News | None = None
-    stale: News | None = None
-    for news in reversed(repository.news.values()):
-        cause = _cause_of(scene.node, repository, news)
-        if cause == "stale":
-            stale = stale or news
-        elif cause != "up-to-date":
-            return _Verdict(cause, news.peer, _story(scene, news), news.seq)
-        else:
-            good = good or news
-            if news.fate == "fetched":
-                break
-    if last := stale or good:
-        return _Verdict("stale" if stale else "up-to-date", last.peer, _story(scene, last), last.seq)
+    causes = [(_cause_of(scene.node, repository, news), news) for news in reversed(repository.news.values())]
+    if causes:
+        cause, news = max(causes, key=lambda pair: gravity(pair[0]))
+        return _Verdict(cause, news.peer, _story(scene, news), news.seq)
     if repository.stored:
         return _Verdict("up-to-date", details=["No peer has announced anything new."])
     return _Verdict("no-seed" if (repository.policy or scene.node.default_seeding) else "unknown")
@@ -175,8 +165,8 @@ def _cause_of(node: NodeState, repository: Repository, news: News) -> str:
     if news.fate != "skipped":
         return {"fetched": "up-to-date", "stale": "stale", "ignored": "ignored"}.get(news.fate, "undecided")
     cause = SKIPS.get(news.reason, "undecided")
-    if cause == "blocked" and node.following.get(news.peer) == "block":
-        return "peer-blocked"
+    if cause == "blocked" and "block" in node.following.values():
+        return "peer-blocked" if node.following.get(news.peer) == "block" else "author-blocked"
     if cause in ("not-seeded", "blocked") and (repository.policy or node.default_seeding) == "allow":
         return "seeded-since"
     return cause

@@ -199,14 +199,14 @@ class History:
         keep: Callable[[Event], bool] | None = None,
         positions: Sequence[int] | None = None,
     ) -> None:
-        """Write the events from `start` to `end` that pass `keep`, or those at some ascending `positions`.
+        """Write the events from `start` to `end`, or those of them that pass `keep` or are at `positions`.
 
         Checkpoints before and after them carry the state that the events left out would have given.
         """
-        if positions is None:
-            positions = range(max(start or 0, self.start), self.end if end is None else min(end, self.end))
-        first, last = (positions[0], positions[-1]) if positions else (self.end, self.end - 1)
-        whole = keep is None and len(positions) == last + 1 - first
+        span = range(max(start or 0, self.start), self.end if end is None else min(end, self.end))
+        first, last = span.start, span.stop - 1
+        positions = span if positions is None else positions
+        whole = keep is None and len(positions) == len(span)
         # The target may be the very file that these events are read from.
         with (
             replacing(path) as draft,

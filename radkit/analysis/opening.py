@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -29,61 +29,78 @@ class HasBus(Protocol):
 Target = str | os.PathLike[str] | Source | Bus | HasBus | Iterable[Event]
 
 
-def open_source(*targets: Target, follow: bool = False, home: Path | None = None) -> Source:
+def open_source(
+    *targets: Target, follow: bool = False, home: Path | None = None, log: Path | None = None
+) -> Source:
     """A source for a home, a trace file, a log of the reference, a node or bus in this process, or events.
 
     Several targets are merged. With none it is the radkit node running in `home` or the default home, or
-    else the running reference node. `follow` keeps reading files as they grow.
+    else the running reference node. `follow` keeps reading files as they grow. `log` is where a running
+    reference node writes, if not into its home.
     """
     if not targets:
-        return _open_default(home)
+        return _open_default(home or default_home(), log)
     with ExitStack() as opened:
-        sources = [opened.enter_context(_open(target, follow)) for target in targets]
+        sources = [opened.enter_context(_open(target, follow, log)) for target in targets]
         opened.pop_all()
     return sources[0] if len(sources) == 1 else MergedSource(sources)
 
 
-def _open(target: Target, follow: bool) -> Source:
+def _open(target: Target, follow: bool, log: Path | None) -> Source:
     if isinstance(target, Source):
         return target
     if isinstance(target, Bus):
         return BusSource(target)
     if isinstance(target, str | os.PathLike):
-        return _open_path(Path(target).expanduser(), follow)
+        path = Path(target).expanduser()
+        return _open_folder(path, follow, log) if path.is_dir() else _open_file(path, follow)
     if isinstance(target, HasBus):
         return BusSource(target.bus, checkpoint=getattr(target, "checkpoint", None))
     return MemorySource(target, getattr(target, "header", None))
 
 
-def _open_default(home: Path | None) -> Source:
+def _open_default(home: Path, log: Path | None) -> Source:
     # A home that was chosen on purpose must not be swapped for another node's.
-    homes = [default_home(), radicle_home()] if home in (None, default_home()) else [home or default_home()]
+    homes = [home, radicle_home()] if home == default_home() else [home]
     for candidate in homes:
-        try:
-            return _open_home(candidate)
-        except NoNodeError:
-            continue
+        with suppress(NoNodeError):
+            return _open_running(candidate, log)
     places = " or ".join(str(candidate) for candidate in homes)
     raise NoNodeError(f"no node is running in {places}: start one with `radkit node`, or name a trace file")
 
 
-def _open_path(path: Path, follow: bool) -> Source:
-    if path.is_dir():
-        return _open_home(path)
+def _open_folder(folder: Path, follow: bool, log: Path | None) -> Source:
+    """A running node's home, or else a folder of what somebody saved from the reference."""
+    for name in ("node.log", "debug.json"):
+        if (folder / name).is_file() and not (folder / "node").is_dir():
+            return _open_file(folder / name, follow)
+    try:
+        return _open_running(folder, log)
+    except NoNodeError as error:
+        old_log = folder / "node" / "node.log"
+        if old_log.is_file():
+            raise NoNodeError(f"{error}; to look at its last run, name {old_log}") from None
+        raise
+
+
+def _open_file(path: Path, follow: bool) -> Source:
     try:
         return FileSource(path, follow)
     except SourceError:
         if not (path.is_file() and os.access(path, os.R_OK)):
             raise
-        from radkit.analysis.reference import LogSource, looks_like_log
+        from radkit.analysis import reference
 
         with path.open("rb") as file:
-            if not looks_like_log(file.read(_HEAD_BYTES)):
-                raise
-    return LogSource(path, follow=follow)
+            head = file.read(_HEAD_BYTES)
+        if reference.looks_like_log(head):
+            return reference.LogSource(path, follow=follow)
+        if reference.looks_like_debug_reply(head):
+            return reference.ReplySource(path)
+        raise
 
 
-def _open_home(home: Path) -> Source:
+def _open_running(home: Path, log: Path | None) -> Source:
     from radkit.analysis.live import NodeSource
     from radkit.control.errors import RefusedError
 
@@ -92,4 +109,4 @@ def _open_home(home: Path) -> Source:
     except RefusedError:  # Only radkit knows the `trace` command.
         from radkit.analysis.reference import ReferenceSource
 
-        return ReferenceSource(home)
+        return ReferenceSource(home, log)

@@ -26,13 +26,18 @@ REASONS = {
     "leaked-marker": Reason(False, "its marker has leaked, so no fetch of it can start"),
     "not-seeded": Reason(False, "not seeded, so it is never fetched", "Run `{program} seed {rid}`."),
     "seeded-since": Reason(
-        False, "it was not seeded when {peer} announced it, and has not been fetched since", "Run `{fetch}`."
+        False,
+        "it was not seeded, or was blocked, when {peer} announced it, and no fetch has followed",
+        "Run `{fetch}`.",
     ),
     "blocked": Reason(False, "blocked by policy", "If you do want it, run `{program} seed {rid}`."),
     "peer-blocked": Reason(
         False,
         "{peer}, which announced it, is blocked",
         "Fetch from another seed, or run `rad unblock {nid}`.",
+    ),
+    "author-blocked": Reason(
+        False, "what {peer} announced is the work of blocked nodes", "If you want it, `rad unblock` them."
     ),
     "private": Reason(
         False,
@@ -113,3 +118,8 @@ FAILURES = {
     "validation": "failed-validation",
 }
 """The cause for each kind of `service.fetch-failed`."""
+
+
+def gravity(cause: str) -> int:
+    """For choosing among causes: being behind outranks not knowing, which outranks being up to date."""
+    return (True, None, False).index(REASONS[cause].up_to_date)

@@ -23,6 +23,7 @@ from radkit.analysis.explain import Explanation, explain
 from radkit.analysis.filter import parse
 from radkit.analysis.history import MEMORY_EVENTS, History
 from radkit.analysis.opening import Target, open_source
+from radkit.analysis.reasons import gravity
 from radkit.analysis.source import MemorySource
 from radkit.protocol.errors import InvalidValueError
 from radkit.trace.events import Event
@@ -44,7 +45,9 @@ class Trace(Sequence[Event]):
         if not isinstance(events, History):
             events = History(MemorySource(events, header), limit=None)
         self.history = events.catch_up()
-        self._positions: Sequence[int] = range(events.start, events.end)
+        self._span = range(events.start, events.end)
+        """The stretch of the history that this view covers, with whatever it hides."""
+        self._positions: Sequence[int] = self._span
 
     @classmethod
     def load(cls, *targets: Target) -> Self:
@@ -82,7 +85,7 @@ class Trace(Sequence[Event]):
         explanations = explain(self.model, repo, node, self.history.now)
         if not explanations:
             raise InvalidValueError("the trace has no events")
-        return min(explanations, key=lambda one: (False, None, True).index(one.up_to_date))
+        return max(explanations, key=lambda explanation: gravity(explanation.cause))
 
     def why(self, subject: Event | Finding | Explanation) -> Chain:
         """The causes that led to an event, a finding or an explanation."""
@@ -105,7 +108,7 @@ class Trace(Sequence[Event]):
             test = wanted.__instancecheck__
         else:
             test = wanted
-        return self._view(array("q", compress(self._positions, map(test, self))))
+        return self._view(array("q", compress(self._positions, map(test, self))), self._span)
 
     def counts(self) -> Counter[str]:
         """How many events there are of each name."""
@@ -129,7 +132,7 @@ class Trace(Sequence[Event]):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write these events as a trace file, gzipped if the name ends in `.gz`."""
-        self.history.save(path, positions=sorted(self._positions))
+        self.history.save(path, self._span.start, self._span.stop, positions=sorted(self._positions))
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -146,7 +149,9 @@ class Trace(Sequence[Event]):
     def __getitem__(self, index: slice) -> Self: ...
     def __getitem__(self, index: int | slice) -> Event | Self:
         if isinstance(index, slice):
-            return self._view(self._positions[index])
+            positions = self._positions[index]
+            span = range(min(positions), max(positions) + 1) if positions else self._span[:0]
+            return self._view(positions, span)
         return self.history[self._positions[index]]
 
     def __repr__(self) -> str:
@@ -156,7 +161,7 @@ class Trace(Sequence[Event]):
         more = [f"… and {len(self) - _LINES_SHOWN:,} more"] if len(self) > _LINES_SHOWN else []
         return "\n".join([*islice(self.lines(), _LINES_SHOWN), *more])
 
-    def _view(self, positions: Sequence[int]) -> Self:
+    def _view(self, positions: Sequence[int], span: range) -> Self:
         view = copy(self)
-        view._positions = positions
+        view._positions, view._span = positions, span
         return view

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from radkit.cli.common import describe_error, home_option, json_option, print_json
-from radkit.cli.report import print_report
+from radkit.cli.report import log_option, print_report, sources_argument
 from radkit.protocol.errors import RadkitError
 
 EXIT_CODES = {"healthy": 0, "findings": 1, "unknown": 2}
@@ -13,11 +13,12 @@ _COLOURS = {"healthy": "green", "findings": "red", "unknown": "yellow", "error":
 
 
 @click.command()
-@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@sources_argument
 @click.option("--healed", is_flag=True, help="Also list the leaks that have since been cleared.")
+@log_option
 @home_option
 @json_option
-def doctor(sources: tuple[str, ...], healed: bool, home: Path, as_json: bool) -> None:
+def doctor(sources: tuple[str, ...], healed: bool, log: Path | None, home: Path, as_json: bool) -> None:
     """Check a node or a trace for leaks and other faults.
 
     SOURCE is the home of a running node, a trace file or a log of the reference node; several are merged. The
@@ -30,7 +31,7 @@ def doctor(sources: tuple[str, ...], healed: bool, home: Path, as_json: bool) ->
     from radkit.analysis.opening import open_source
 
     try:
-        with History(open_source(*sources, home=home)) as history:
+        with History(open_source(*sources, home=home, log=log)) as history:
             diagnosis = diagnose(history.catch_up(), healed)
             names, several = history.names, len(history.model.nodes) > 1
     except (RadkitError, OSError) as error:

@@ -5,18 +5,21 @@ from pathlib import Path
 import click
 
 from radkit.cli.common import home_option, json_option, print_json
-from radkit.cli.report import print_report
+from radkit.cli.report import log_option, print_report, sources_argument
 
 _COLOURS = {True: "green", False: "red", None: "yellow"}
 
 
 @click.command()
-@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@sources_argument
 @click.option("--repo", metavar="RID", help="Its id, the start of that, or its name.  [default: every one]")
 @click.option("--node", metavar="NID", help="In a trace of several nodes, the one to ask, by id or alias.")
+@log_option
 @home_option
 @json_option
-def explain(sources: tuple[str, ...], repo: str | None, node: str | None, home: Path, as_json: bool) -> None:
+def explain(
+    sources: tuple[str, ...], repo: str | None, node: str | None, log: Path | None, home: Path, as_json: bool
+) -> None:
     """Say why a repository is, or is not, up to date.
 
     SOURCE is the home of a running node, a trace file or a log of the reference node; several are merged. The
@@ -26,7 +29,7 @@ def explain(sources: tuple[str, ...], repo: str | None, node: str | None, home: 
     from radkit.analysis.history import History
     from radkit.analysis.opening import open_source
 
-    with History(open_source(*sources, home=home)) as history:
+    with History(open_source(*sources, home=home, log=log)) as history:
         model, now, source = history.catch_up().model, history.now, history.source.about
     explanations = explain_model(model, repo, node, now)
     if as_json:

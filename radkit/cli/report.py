@@ -1,13 +1,22 @@
-"""Printing a finding or an explanation."""
+"""What `doctor` and `explain` share: naming a source, and printing a report."""
 
 import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
 from radkit.cli.common import printable
+
+sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+log_option = click.option(
+    "--log",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The log of the running reference node, if it is not node/node.log in its home.",
+)
 
 
 def print_report(lines: Sequence[str], colour: str | None) -> None:

@@ -96,7 +96,8 @@ class TraceWriter:
         while batch := list(islice(remaining, self._events_due % _BATCH or _BATCH)):
             self._events_due -= len(batch)
             self._write_batch(batch)
-            if self._events_due <= 0 and self._bytes_due <= 0 and self.model.nodes:
+            is_due = self._events_due <= 0 and self._bytes_due <= 0
+            if is_due and self._events_due % _BATCH == 0 and self.model.nodes:
                 self._checkpoint()
 
     def flush(self) -> None:

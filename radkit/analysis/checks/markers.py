@@ -19,7 +19,6 @@ SKIPPED = {
     "channel-full": "Wire did not report to service.fetched that the task channel was full",
     "other": "Neither service.fetched nor cancel was called",
 }
-_GAP_REMEDY = "Run `radkit doctor` on the running node, or use a trace with a checkpoint after the gap."
 
 
 def leaks(scene: Scene) -> Iterator[Finding]:
@@ -94,6 +93,7 @@ def _remedy(scene: Scene, fetch: Fetch, ignored: Note | None) -> str:
 
 
 def _doubt(scene: Scene, fetch: Fetch | None) -> Finding:
+    better = "a log that goes back to its start" if scene.node.watched_through else "a whole trace"
     if fetch is None:
         summary, evidence = "cannot tell whether a marker has leaked", "One may have been set and lost there."
     else:
@@ -109,8 +109,8 @@ def _doubt(scene: Scene, fetch: Fetch | None) -> Finding:
         rid=fetch.rid if fetch else "",
         peer=fetch.peer if fetch else "",
         fetch=fetch.id if fetch else 0,
-        evidence=f"The trace has a gap, and no checkpoint after it. {evidence}",
-        remedy=_GAP_REMEDY,
+        evidence=f"Events are missing, and no checkpoint comes after the gap. {evidence}",
+        remedy=f"Run `radkit doctor` on the running node's home, or on {better}.",
         seq=fetch.seq if fetch else 0,
         time=scene.node.time,
         turn=scene.node.gap_turn,

@@ -1,6 +1,7 @@
 """Repositories: their policies, what peers last said of them, and what came of that."""
 
 from radkit.trace.events import Event
+from radkit.trace.events.fetcher import FetchRefused
 from radkit.trace.events.service import (
     AnnouncementIgnored,
     FetchFailed,
@@ -37,8 +38,9 @@ def record_news(node: NodeState, event: Event, fate: str, reason: str = "", deta
 
 @rule
 def refs_learned(node: NodeState, event: RefsLearned) -> None:
-    news = record_news(node, event, "heard")
-    news.announced_at, news.timestamp, news.repeats = event.time, event.timestamp, 0
+    if event.size:
+        news = record_news(node, event, "heard")
+        news.announced_at, news.timestamp, news.repeats = event.time, event.timestamp, 0
 
 
 @rule
@@ -76,6 +78,13 @@ def fetch_succeeded(node: NodeState, event: FetchSucceeded) -> None:
     record_outcome(node, event, "success")
     fetched = repository(node, event.rid)
     fetched.stored, fetched.fetched_at = True, event.time
+    # Whatever kept us from other peers no longer explains anything.
+    fetched.news = {peer: news for peer, news in fetched.news.items() if news.fate in ("wanted", "fetched")}
+
+
+@rule
+def fetch_refused(node: NodeState, event: FetchRefused) -> None:
+    record_news(node, event, "failed", "queue-full", f"{event.capacity} fetches were already queued")
 
 
 @rule

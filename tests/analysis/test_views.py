@@ -1,0 +1,91 @@
+from radkit.analysis import views
+from radkit.analysis.messages import describe_message
+from radkit.analysis.onion import hops
+from radkit.trace.events import reactor, wire, worker
+from tests.support.story import DOCS, NOTES, SECOND, SEED, Story, busy, leak_two
+
+
+def states(story, fetch_id=1):
+    return " ".join(hop.state for hop in hops(story.node.fetch(fetch_id)))
+
+
+def test_the_onion_lights_up_hop_by_hop():
+    story = Story().connect()
+    request = story.start()
+    assert states(story) == "done done done done current pending pending pending"
+    story.finish(request)
+    assert states(story) == "done done done done done done done done"
+    times = [hop.time for hop in hops(story.node.fetch(1))]
+    assert times == sorted(set(times))
+
+
+def test_the_onion_marks_the_first_missing_hop_of_each_leak():
+    assert states(leak_two()) == "done done done done done done done missing"
+    story = Story()
+    with story.turn():
+        story.move(story.ask(), "reactor")
+    assert states(story) == "done done done missing pending pending pending pending"
+
+
+def test_the_onion_shows_a_cancel_as_another_way_out():
+    story = Story().connect()
+    story.start()
+    story.disconnect()
+    assert states(story) == "done done done done done skipped skipped skipped done"
+
+
+def test_a_peer_row_sets_belief_beside_fact():
+    story = Story().connect()
+    with story.turn():
+        heard = story.emit(reactor.Reacted("Received", 70, conn=story.conns[SEED]))
+    (row,) = views.peers(story.node, story.events[heard - 1].time + 5)
+    assert (row.session, row.wire, row.received, row.silent_ns, row.mismatch) == (
+        "connected",
+        "established",
+        70,
+        5,
+        "",
+    )
+    (row,) = views.peers(leak_two().node, SECOND)
+    assert (row.session, row.wire) == ("connected", "")
+    assert "still says connected" in row.mismatch
+
+
+def test_rows_for_a_running_fetch_its_worker_and_what_waits():
+    story = Story().connect()
+    request = story.start(waiter=True)
+    with story.turn():
+        story.ask(DOCS, waiter=True)
+    story.worker.emit(worker.Progressed(4000, 1, 2, **request.labels))
+    node, now = story.node, story.now + 2 * SECOND
+    (fetch,) = views.fetches(node, now)
+    assert (fetch.state, fetch.trigger, fetch.stage, fetch.waiters) == ("running", "command", "data", 1)
+    assert (fetch.left_ns, round(fetch.rate)) == (28 * SECOND, 2000)
+    assert [(row.rid, row.reason, row.behind_rid) for row in views.queue(node, now)] == [
+        (DOCS, "peer-busy", NOTES)
+    ]
+    assert [(row.role, row.size) for row in views.workers(node, now)] == [("fetch", 4000)]
+    assert [row.state for row in views.waiters(node, now)] == ["waiting", "waiting"]
+    story.disconnect()
+    assert [row.state for row in views.waiters(story.node, now)] == ["reset", "reset"]
+
+
+def test_the_caller_of_a_leaked_fetch_is_shown_as_stranded():
+    node = leak_two().node
+    assert [row.state for row in views.waiters(node, SECOND)] == ["stranded"]
+    assert [(row.state, row.holder) for row in views.fetches(node, SECOND)] == [("leaked", "nobody")]
+
+
+def test_the_reactor_is_idle_once_its_turns_are_past():
+    node = busy(5).node
+    health = views.reactor(node, node.time)
+    assert (health.state, health.turns_per_second, health.seconds[-1].turns) == ("healthy", 11, 11)
+    assert views.reactor(node, 10 * SECOND).state == "idle"
+
+
+def test_a_message_is_decoded_from_its_event():
+    ping = bytes.fromhex("000a00050002") + bytes(2)
+    fields = describe_message(wire.MessageReceived("ping", len(ping), ping))
+    assert "5" in fields.values()
+    assert "rest" in describe_message(wire.MessageReceived("ping", len(ping), ping[:5]))
+    assert describe_message(reactor.Lagged(1)) == {}
