@@ -1,1 +1,38 @@
-"""A real Radicle node that explains itself."""
+"""A real Radicle node that explains itself.
+
+The names below are imported when they are first used, so that `import radkit` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from radkit.version import __version__
+
+if TYPE_CHECKING:
+    from radkit.node.node import Node
+    from radkit.protocol.errors import RadkitError
+    from radkit.protocol.ids import NodeId, RepoId
+    from radkit.protocol.service.commands import ConnectError
+    from radkit.protocol.worker import Fetched, FetchError
+
+__all__ = ["ConnectError", "FetchError", "Fetched", "Node", "NodeId", "RadkitError", "RepoId", "__version__"]
+
+_HOMES = {
+    "ConnectError": "radkit.protocol.service.commands",
+    "FetchError": "radkit.protocol.worker",
+    "Fetched": "radkit.protocol.worker",
+    "Node": "radkit.node.node",
+    "NodeId": "radkit.protocol.ids",
+    "RadkitError": "radkit.protocol.errors",
+    "RepoId": "radkit.protocol.ids",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'radkit' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -41,7 +41,7 @@ class Tracer:
         return self.sink.publish(event)
 
     def step(self, event: Event, cause: int | None = None) -> int:
-        """Emit an event and make it the cause of what follows. Give `cause` to pick up another thread of work."""
+        """Emit an event and make it the cause of what follows. Give `cause` to take up other work."""
         if cause is not None:
             self.cause = cause
         self.cause = self.emit(event)

@@ -26,6 +26,6 @@ class Controller:
         self.send(Shutdown())
 
     def drain(self) -> Iterator[tuple[object, int]]:
-        """The commands that are here now. Later ones wait a turn, so that no sender can starve the sockets."""
+        """The commands that are here now. Later ones wait a turn, so that none can starve the sockets."""
         for _ in range(len(self.pending)):
             yield self.pending.popleft()

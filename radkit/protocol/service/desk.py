@@ -112,7 +112,7 @@ class Desk:
 
         if was_connected and nid in self._connecting:
             # If both sides dialled at once, the peer's own connection is about to take this one's place.
-            why = f"the peer hung up after the handshake ({reason}): check its node id, and that it does not block us"
+            why = f"the peer hung up after the handshake ({reason}): a wrong node id, or it blocks us"
             self.context.clock.after(CONFLICT_PATIENCE_MS, "connect", partial(give_up, why))
         else:
             give_up(reason.text)

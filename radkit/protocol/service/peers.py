@@ -177,9 +177,10 @@ class Peers:
 
     def _redial(self, session: Session) -> None:
         is_due = session.state == "disconnected" and session.retry_at <= self.clock.now
-        if is_due and self.sessions.get(session.nid) is session:
-            if not self._dial_persistent(session.nid, turn=session.failures):
-                self._remove(session, "it cannot be dialled now")  # The idle task will try again.
+        if not is_due or self.sessions.get(session.nid) is not session:
+            return
+        if not self._dial_persistent(session.nid, turn=session.failures):
+            self._remove(session, "it cannot be dialled now")  # The idle task will try again.
 
     def _penalty(self, reason: DisconnectReason) -> int:
         if reason.kind == "misbehaviour":

@@ -94,6 +94,7 @@ class Service:
     def stop(self) -> None:
         """From here on nobody is dialled. `Wire` closes the connections."""
         self.peers.stopping = True
+        self.context.ledger.save()
 
     def _idle_task(self) -> None:
         self.peers.check_on_everyone()
@@ -109,8 +110,9 @@ class Service:
 
     # The disk
 
-    def disk_answered(self, asked: io.Disk, answer: object, policies: Policies) -> None:
-        self.holdings.adopt(policies)
+    def disk_answered(self, asked: io.Disk, answer: object, policies: Policies | None) -> None:
+        if policies is not None:
+            self.holdings.adopt(policies)
         if isinstance(answer, Exception):
             if asked.otherwise:
                 asked.otherwise(answer)

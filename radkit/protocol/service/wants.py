@@ -1,4 +1,4 @@
-"""Whether something is worth fetching and, if not, why. These are the answers to "why did nothing happen?"."""
+"""Whether something is worth fetching and, if not, why: the answers to "why did nothing happen?"."""
 
 from collections.abc import Collection
 from typing import Literal

@@ -16,7 +16,8 @@ class TaskRan(Event, tag="service.task"):
     says = "{task} task"
     level = "trace"
     task: str
-    """`idle`, `gossip`, `sync`, `announce`, `prune`, `redial`, `retry`, `connect` or `save`."""
+    """`idle`, `gossip`, `sync`, `announce`, `prune`, `redial`, `retry`, `connect`, `deadline`, `listen` or
+    `save`."""
 
 
 class SessionChanged(Event, tag="service.session"):

@@ -1,0 +1,228 @@
+"""The engine: a node's parts put together and set running. `Node` is the friendly face on it."""
+
+import os
+import resource
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from queue import Empty, SimpleQueue
+from random import SystemRandom
+from typing import Any, TypeVar, cast
+
+from radkit.git.storage import Storage
+from radkit.node.dialler import TcpDialler
+from radkit.node.disk import DiskThreads
+from radkit.node.home import Home
+from radkit.node.reactor import Reactor, TcpListener, Transport
+from radkit.node.requests import Abandon, Dialled, Query, Request
+from radkit.node.stores import PolicyStore
+from radkit.node.wire import Wire
+from radkit.node.worker import GitWork, WorkerPool
+from radkit.protocol.address import Address
+from radkit.protocol.config import Config
+from radkit.protocol.errors import RadkitError
+from radkit.protocol.service.commands import Command, CommandError, Reply
+from radkit.protocol.service.context import Context
+from radkit.protocol.service.service import Service
+from radkit.protocol.signing import Signer
+from radkit.trace.bus import Bus
+from radkit.trace.events.node import NodeStarted, NodeStopped, Problem
+
+T = TypeVar("T")
+
+WARM_UP_AFTER = 0.05
+"""Seconds after the start at which Git's modules are imported, so that neither it nor a fetch waits."""
+
+
+class ListenError(RadkitError):
+    """An address cannot be listened on."""
+
+
+class CommandTimeoutError(CommandError):
+    """No answer came in time. The node carries on with the command."""
+
+
+class Engine:
+    policies: PolicyStore
+    wire: Wire
+    """For the reactor thread alone. Use `query` to look at it."""
+
+    def __init__(
+        self,
+        home: Home,
+        config: Config,
+        signer: Signer,
+        bus: Bus,
+        *,
+        wire: type[Wire] = Wire,
+        service: type[Service] = Service,
+    ) -> None:
+        self.home, self.config, self.signer, self.bus = home, config, signer, bus
+        self.storage = Storage(home.storage_path, signer, config.node.alias)
+        self.listen_addresses: list[Address] = []
+        self.on_exit: Callable[[], None] = lambda: None
+        """Called on the reactor thread when the loop has ended, whether by `stop` or by a bug."""
+        self._wire_type, self._service_type = wire, service
+        self._tracer = bus.tracer("reactor")
+        self._parts = ExitStack()
+        self._callers: dict[Reply, Reply] = {}
+        """Each caller that awaits an answer, and the stand-in under which the service knows it."""
+        self._lock = threading.Lock()
+        self._running = False
+
+    # Starting and stopping
+
+    def start(self) -> None:
+        """Either everything starts, or nothing is left behind. The parts stop in the reverse order."""
+        node, tracer = self.config.node, self._tracer
+        with ExitStack() as parts:
+            _allow_open_files(node.limits.max_open_files)
+            listeners = [parts.enter_context(_listen(address)) for address in node.listen]
+            self.listen_addresses = [Address(listener.host, listener.port) for listener in listeners]
+            tracer.step(NodeStarted(node.alias, node.user_agent, node.workers))
+            parts.callback(tracer.emit, NodeStopped())
+
+            parts.callback(self.storage.close)
+            self.policies = parts.enter_context(self.home.open_policies(self.config))
+            nodes = parts.enter_context(self.home.open_nodes(self.config))
+            context = Context(
+                self.signer,
+                self.config,
+                randomness=SystemRandom(),
+                tracer=tracer,
+                policies=self.policies.current(),
+                memory=nodes.load(),
+            )
+            for problem in (*self.policies.problems, *nodes.problems):
+                tracer.emit(Problem("database", problem))
+            service = self._service_type(context, self.storage.scan(tracer))
+
+            self._reactor = reactor = Reactor(tracer)
+            post = reactor.controller.send
+            parts.callback(self._discard_late_dials)
+            disk = DiskThreads(self.storage, self.policies, nodes, post, self.bus)
+            parts.callback(disk.stop)
+            work = GitWork(self.storage, self.policies.current)
+            workers = WorkerPool(work, node.workers, post, self.bus, tracer)
+            parts.callback(workers.stop)
+            dialler = TcpDialler(node)
+            parts.callback(dialler.stop)
+            parts.callback(reactor.stop)
+
+            self.wire = self._wire_type(
+                service, workers=workers, dialler=dialler, disk=disk, post=post, wall_clock=_wall_ms
+            )
+            for listener, address in zip(listeners, self.listen_addresses, strict=True):
+                self.wire.listen(listener, address)
+            self.wire.tick(time.monotonic_ns() // 1_000_000)
+            service.start()
+            self._running = True
+            reactor.start(self.wire, self._reactor_ended)
+
+            warm_up = threading.Timer(WARM_UP_AFTER, work.warm_up)
+            warm_up.start()
+            parts.callback(warm_up.join)
+            parts.callback(warm_up.cancel)
+            self._parts = parts.pop_all()
+
+    def stop(self) -> None:
+        """Close the connections, write what is unsaved, and wait for every thread."""
+        self._parts.close()
+
+    @property
+    def is_running(self) -> bool:
+        return self._running
+
+    def _reactor_ended(self) -> None:
+        with self._lock:
+            self._running = False
+            unanswered = list(self._callers.values())
+        for answer in unanswered:
+            answer(CommandError("the node has stopped"))
+        self.on_exit()
+
+    def _discard_late_dials(self) -> None:
+        for command, _ in self._reactor.controller.drain():
+            if isinstance(command, Dialled) and isinstance(command.outcome, Transport):
+                command.outcome.abort()
+
+    # Asking
+
+    def submit(self, command: Command, reply: Reply) -> None:
+        """`reply` is called exactly once, with the answer or an exception, even if the node stops first."""
+        self._send(reply, lambda answer: Request(command, answer))
+
+    def abandon(self, reply: Reply) -> None:
+        """The caller no longer waits."""
+        with self._lock:
+            answer = self._callers.pop(reply, None)
+        if answer is not None:
+            self._reactor.controller.send(Abandon(answer))
+
+    def ask(self, command: Command, timeout: float | None = None) -> Any:
+        """Wait for a command's answer, and raise it if it is an error."""
+        return self._await(lambda answer: Request(command, answer), timeout)
+
+    def query(self, look: Callable[[Wire], T]) -> T:
+        """Run `look` on the reactor thread, and return what it returns."""
+
+        def run(answer: Reply, wire: Wire) -> None:
+            try:
+                answer(look(wire))
+            except Exception as error:
+                answer(error)
+
+        return cast(T, self._await(lambda answer: Query(lambda wire: run(answer, wire))))
+
+    def flush(self) -> None:
+        """Return once all that the service has learnt is in `node.db`."""
+        self._await(lambda answer: Query(lambda wire: wire.service.context.ledger.save(then=answer)))
+
+    def _await(self, make_command: Callable[[Reply], object], timeout: float | None = None) -> object:
+        answers: SimpleQueue[object] = SimpleQueue()
+        self._send(answers.put, make_command)
+        try:
+            answer = answers.get(timeout=None if timeout is None else min(timeout, threading.TIMEOUT_MAX))
+        except Empty:
+            raise CommandTimeoutError(f"the operation timed out after {timeout:g} s") from None
+        finally:
+            self.abandon(answers.put)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def _send(self, reply: Reply, make_command: Callable[[Reply], object]) -> None:
+        def answer(value: object) -> None:
+            with self._lock:
+                is_awaited = self._callers.pop(reply, None) is not None
+            if is_awaited:
+                reply(value)
+
+        with self._lock:
+            if is_running := self._running:
+                self._callers[reply] = answer
+        if is_running:
+            self._reactor.controller.send(make_command(answer))
+        else:
+            reply(CommandError("the node is not running"))
+
+
+def _wall_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _listen(address: Address) -> closing[TcpListener]:
+    try:
+        return closing(TcpListener(address.host, address.port))
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+        raise ListenError(f"cannot listen on {address}: {cause}") from None
+
+
+def _allow_open_files(wanted: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < allowed:
+        with suppress(ValueError, OSError):  # macOS has a lower ceiling than the one it reports.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))

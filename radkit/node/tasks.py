@@ -1,0 +1,102 @@
+"""Tasks, and the bounded channel in which they wait for a worker.
+
+Our own fetches and those that we serve wait in two lanes, with workers of their own. With one lane, peers
+that stall could take every worker, and two nodes that fetch from each other could wait for ever.
+"""
+
+import threading
+from collections import deque
+
+from msgspec import Struct
+
+from radkit.node.stream import Post, Role, Stream
+from radkit.protocol.ids import NodeId
+from radkit.protocol.worker import Fetched, FetchError, FetchRequest, Served
+from radkit.trace.events.fetcher import MarkerMoved
+from radkit.trace.events.worker import TaskFinished, TaskStarted
+from radkit.trace.tracer import TaskTracer, Tracer
+
+CHANNEL_CAPACITY = 1024
+"""For each lane."""
+
+
+class Task(Struct, eq=False):
+    remote: NodeId
+    stream: Stream
+    cause: int = 0
+
+    @property
+    def request(self) -> FetchRequest | None:
+        """Our own fetch, or `None` if the task is to serve the peer's."""
+        return self.stream.request
+
+    def begin(self, worker: Tracer) -> TaskTracer:
+        """A worker takes this on, and with it the marker."""
+        stream, request = self.stream, self.request
+        worker.cause = self.cause
+        stream.tracer = tracer = TaskTracer(worker, peer=str(self.remote), conn=stream.conn, stream=stream.id)
+        if request:
+            tracer.rid, tracer.fetch = str(request.rid), request.id
+            tracer.step(MarkerMoved("worker"))
+        tracer.step(TaskStarted(stream.role))
+        return tracer
+
+    def finish(self, result: Fetched | Served | FetchError, post: Post) -> None:
+        """The worker sends its result, and with it the marker, back to the reactor."""
+        tracer = self.stream.tracer
+        outcome, reason = (result.kind, result.reason) if isinstance(result, FetchError) else ("success", "")
+        tracer.step(TaskFinished(self.stream.role, outcome, reason))
+        if self.request:
+            tracer.step(MarkerMoved("result"))
+        post(TaskResult(self, result), tracer.cause)
+
+
+class TaskResult(Struct):
+    task: Task
+    result: Fetched | Served | FetchError
+
+
+class TaskChannel:
+    def __init__(self, tracer: Tracer, capacity: int = CHANNEL_CAPACITY, serves_per_peer: int = 4) -> None:
+        """`tracer` is the reactor's. `serves_per_peer` keeps one peer from occupying every serving worker."""
+        self.capacity = capacity
+        self.lanes: dict[Role, deque[Task]] = {"fetch": deque(), "serve": deque()}
+        self.running: dict[Task, str] = {}
+        """The tasks that have been taken, each with the name of its worker."""
+        self.lock = threading.RLock()
+        self._tracer = tracer
+        self._serves_per_peer = serves_per_peer
+
+    def submit(self, task: Task) -> bool:
+        """Queue a task, unless its lane is full. This never waits."""
+        lane = self.lanes[task.stream.role]
+        with self.lock:
+            if len(lane) >= self.capacity:
+                return False
+            task.cause = self._tracer.cause
+            if task.request:
+                task.cause = self._tracer.step(MarkerMoved("channel", **task.request.labels))
+            lane.append(task)
+        return True
+
+    def take(self, role: Role, worker: str) -> Task | None:
+        """The oldest task of a lane that may run now."""
+        with self.lock:
+            task = next(filter(self._may_run, self.lanes[role]), None)
+            if task is not None:
+                self.lanes[role].remove(task)
+                self.running[task] = worker
+            return task
+
+    def done(self, task: Task) -> None:
+        with self.lock:
+            del self.running[task]
+
+    def _may_run(self, task: Task) -> bool:
+        if task.request:
+            return True
+        served = sum(other.remote == task.remote and not other.request for other in self.running)
+        return served < self._serves_per_peer
+
+    def __len__(self) -> int:
+        return sum(map(len, self.lanes.values()))
