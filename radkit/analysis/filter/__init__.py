@@ -10,7 +10,7 @@ the tree into plain closures. Nothing that a user types is evaluated or used as 
 from radkit.analysis.filter.events import EVENTS
 from radkit.analysis.filter.matching import Filter, parse
 from radkit.analysis.filter.schema import Field, Kind, Schema
-from radkit.analysis.filter.selection import Selection, names_in
+from radkit.analysis.filter.selection import Selection
 from radkit.analysis.filter.syntax import FilterError
 from radkit.analysis.filter.units import parse_duration
 
@@ -22,7 +22,6 @@ __all__ = [
     "Kind",
     "Schema",
     "Selection",
-    "names_in",
     "parse",
     "parse_duration",
 ]

@@ -7,17 +7,9 @@ from radkit.trace.events import Event
 from radkit.trace.events.node import NodeStarted
 from radkit.trace.events.service import NodeLearned, RepositoryKnown
 from radkit.trace.state import Checkpoint, Model
+from radkit.trace.words import Names
 
 _NAMING = frozenset({NodeStarted, NodeLearned, RepositoryKnown, Checkpoint})
-
-
-def names_in(model: Model) -> dict[str, str]:
-    """The aliases and repository names that a model knows, by id."""
-    names: dict[str, str] = {}
-    for node in model.nodes.values():
-        names |= node.aliases
-        names |= {rid: repository.title for rid, repository in node.repositories.items() if repository.title}
-    return names | {node.id: node.alias for node in model.nodes.values() if node.alias}
 
 
 class Selection:
@@ -35,9 +27,9 @@ class Selection:
         """The time from which ages count: the latest that is known."""
         self.filter = parse(text, names=self.names, now=lambda: self.now)
 
-    def foresee(self, end: Model) -> None:
-        self.names |= names_in(end)
-        self.now = max(self.now, end.time)
+    def foresee(self, end: Model, now: int) -> None:
+        self.names |= Names(end).by_id()
+        self.now = now
 
     def up_to_end(self, events: Sequence[Event]) -> Sequence[Event]:
         """The events that are not after the range."""
@@ -66,4 +58,4 @@ class Selection:
                 case RepositoryKnown(title=title):
                     self.names[event.rid] = title
                 case Checkpoint(model=model):
-                    self.names |= names_in(model)
+                    self.names |= Names(model).by_id()

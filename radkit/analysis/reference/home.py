@@ -26,6 +26,7 @@ class HomeFacts:
         nodes = _rows(home / "node" / "node.db", "SELECT id, alias, timestamp FROM nodes")
         self._untold_aliases = {nid: (alias, timestamp) for nid, alias, timestamp in nodes}
         self._untold_repositories = {f"rad:{path.name}" for path in (home / "storage").glob("z*")}
+        self._told_repositories: set[str] = set()
         self._policies: set[tuple[str, str, str]] = set()
         self._policies_stamp: list[int] = []
 
@@ -34,7 +35,7 @@ class HomeFacts:
         for event in events:
             if known := self._untold_aliases.pop(event.peer, None):
                 self._pen.emit(service.NodeLearned(*known, peer=event.peer), thread=OBSERVER)
-            cloned = isinstance(event, service.FetchSucceeded) and event.clone
+            cloned = isinstance(event, service.FetchSucceeded) and event.rid not in self._told_repositories
             if cloned or event.rid in self._untold_repositories:
                 self._tell_repository(event.rid)
 
@@ -63,6 +64,7 @@ class HomeFacts:
     def _tell_repository(self, rid: str) -> None:
         self._untold_repositories.discard(rid)
         if known := _repository(self._home, rid):
+            self._told_repositories.add(rid)
             self._pen.emit(known, thread=OBSERVER)
 
 

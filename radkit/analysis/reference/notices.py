@@ -60,7 +60,7 @@ class Notices:
             markers.clear(fetch, "fetched")
         fetch = fetch or markers.new(notice.rid, notice.remote)
         changes = [update.change for update in notice.updated if not update.skipped]
-        clone = bool(changes) and all(update.created for update in notice.updated)
+        clone = bool(changes) and not any(old for _, old, _ in changes)
         markers.tell(fetch, service.FetchSucceeded(clone, len(changes)))
         for name, old, new in changes:
             markers.tell(fetch, worker.RefUpdated(name, old, new))

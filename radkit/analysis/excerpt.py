@@ -1,0 +1,118 @@
+"""A part of a source, cut by time and by a filter: what `radkit trace` shows, counts, saves and exports."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Self
+
+from msgspec import Struct
+
+from radkit.analysis.filter import Selection, parse_duration
+from radkit.analysis.history import History
+from radkit.analysis.source import POLL_SECONDS, Source
+from radkit.protocol.errors import InvalidValueError
+from radkit.trace.events import Event
+from radkit.trace.file import summary_of
+from radkit.trace.model import fold
+from radkit.trace.state import Model
+
+
+class Moment(Struct, frozen=True):
+    """A point of a trace: `2.5s` after its origin, `-30s` before its end, or a date and time."""
+
+    nanoseconds: int
+    counted_from: str
+    """`origin`, `end` or `epoch`."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            span = parse_duration(text.removeprefix("-"))
+        except InvalidValueError:
+            return cls(_since_epoch(text), "epoch")
+        return cls(-span, "end") if text.startswith("-") else cls(span, "origin")
+
+    def on(self, history: History) -> int:
+        """The time on that history's clock."""
+        if self.counted_from == "origin":
+            return self.nanoseconds
+        if self.counted_from == "end":
+            return history.now + self.nanoseconds
+        if not history.source.header.origin_ns:
+            raise InvalidValueError("this trace has no dates, only times since its start, such as 2.5s")
+        return self.nanoseconds - history.source.header.origin_ns
+
+
+def _since_epoch(text: str) -> int:
+    """A time without a zone is local, as in the reference's log."""
+    try:
+        return round(datetime.fromisoformat(text).timestamp() * 10**6) * 1000
+    except (ValueError, OverflowError):
+        examples = "2.5s from the start, -30s from the end, or 2027-01-04T08:52:01Z"
+        raise InvalidValueError(f"{text[:40]!r} is not a time, such as {examples}") from None
+
+
+class Excerpt:
+    """It reads the source up to the present first, so that names and the end are known from the start."""
+
+    def __init__(
+        self, source: Source, text: str = "", since: Moment | None = None, until: Moment | None = None
+    ) -> None:
+        self.history = history = History(source)
+        self.following = False
+        """Whether `batches` has given all of the past, and now waits for the present."""
+        try:
+            self.selection = selection = Selection(text)
+            history.catch_up()
+            selection.foresee(history.model, history.now)
+            selection.since = since.on(history) if since else None
+            selection.until = until.on(history) if until else None
+            if (
+                selection.since is not None
+                and selection.until is not None
+                and selection.since > selection.until
+            ):
+                raise InvalidValueError("the time range ends before it begins")
+        except BaseException:
+            history.close()
+            raise
+
+    def batches(self, follow: bool = False) -> Iterator[Sequence[Event]]:
+        """The range's events, unfiltered, after a checkpoint of the state if the range starts part-way.
+
+        With `follow` it goes on with what the source brings, and yields an empty batch when that is nothing.
+        """
+        history, since = self.history, self.selection.since
+        start = history.start if since is None else history.position_at(since)
+        if start and (before := history.model_at(start - 1)).nodes:
+            yield [summary_of(before)]
+        for _, events in history.batches(start, self._end()):
+            yield events
+        self.following = follow
+        while follow and not history.source.ended and not self._is_past():
+            events = list(history.source.read(POLL_SECONDS))
+            fold(events, history.model)
+            yield self.selection.up_to_end(events)
+
+    def picked(self, follow: bool = False) -> Iterator[list[Event]]:
+        """The events that are in range and pass the filter."""
+        return map(self.selection.pick, self.batches(follow))
+
+    def state(self) -> tuple[Model, int]:
+        """The state at the end of the range, and the time then."""
+        history, until = self.history, self.selection.until
+        if until is None or until >= history.now:
+            return history.model, history.now
+        return history.model_at(self._end() - 1), until
+
+    def _end(self) -> int:
+        until = self.selection.until
+        return self.history.end if until is None else self.history.position_at(until + 1)
+
+    def _is_past(self) -> bool:
+        return self.selection.until is not None and self.history.now > self.selection.until
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.history.close()

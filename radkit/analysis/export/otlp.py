@@ -1,0 +1,111 @@
+"""OpenTelemetry's OTLP in JSON: one request, with a trace for each fetch.
+
+The format cannot leave a span open. So what was unfinished ends with the recording, in error status. As the
+format demands, ids are hex, enumerations are integers and 64-bit numbers are strings.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, BinaryIO
+
+import msgspec
+
+from radkit.analysis.export import spans
+from radkit.analysis.export.spans import Details, Span
+from radkit.analysis.export.walk import Story, Walk
+from radkit.trace.state import Fetch
+from radkit.version import __version__
+
+_INTERNAL, _CLIENT = 1, 3
+_OK, _ERROR = 1, 2
+
+Json = dict[str, Any]
+
+
+def write(walk: Walk, output: BinaryIO) -> None:
+    # A simulation's clock starts at zero, and no viewer would look for its spans in 1970.
+    origin = walk.header.origin_ns or time.time_ns()
+    output.write(b'{"resourceSpans":[')
+    separator = b"\n"
+    for portion in walk:
+        by_node: dict[str, list[Json]] = {}
+        for story in portion.stories:
+            by_node.setdefault(story.node, []).extend(_Trace(walk, story, origin).spans())
+        for node, node_spans in by_node.items():
+            output.write(separator + msgspec.json.encode(_resource_spans(walk, node, node_spans)))
+            separator = b",\n"
+    output.write(b"\n]}\n")
+
+
+def _resource_spans(walk: Walk, node: str, node_spans: list[Json]) -> Json:
+    resource: Details = {"service.name": walk.names.alias(node) or "radkit", "service.instance.id": node}
+    return {
+        "resource": {"attributes": _attributes(resource)},
+        "scopeSpans": [{"scope": {"name": "radkit", "version": __version__}, "spans": node_spans}],
+    }
+
+
+def _attributes(details: Details, prefix: str = "") -> list[Json]:
+    return [
+        {"key": prefix + key, "value": {"stringValue" if isinstance(value, str) else "intValue": str(value)}}
+        for key, value in details.items()
+    ]
+
+
+def _status(fetch: Fetch) -> Json:
+    if problem := spans.unfinished_reason(fetch) or spans.leak_reason(fetch):
+        return {"code": _ERROR, "message": problem}
+    if fetch.outcome == "success":
+        return {"code": _OK}
+    if fetch.outcome not in ("", "skipped") or fetch.ended_by in ("cancel", "restart"):
+        details = spans.details(fetch)
+        return {"code": _ERROR, "message": details.get("reason") or f"ended by {fetch.ended_by}"}
+    return {}
+
+
+class _Trace:
+    """The spans of one fetch. Its ids follow from the fetch, so a second export gives the same ones."""
+
+    def __init__(self, walk: Walk, story: Story, origin: int) -> None:
+        self._walk = walk
+        self._fetch = fetch = story.fetch
+        self._origin = origin
+        identity = f"{story.node} {origin} {fetch.id} {fetch.queued_at} {fetch.started_at}"
+        self._id = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+        self._numbers = count(1)
+
+    def spans(self) -> list[Json]:
+        fetch, start, end = self._fetch, self._walk.start, self._walk.end
+        queue, marker = spans.queue_span(fetch, start, end), spans.marker_span(fetch, start, end)
+        parts = [part for part in (queue, marker) if part]
+        if not parts:
+            return []
+        name = spans.title(fetch, self._walk.names)
+        root, *rest = self._flatten(Span(name, parts[0].start, parts[-1].end, children=parts), "")
+        root |= {"kind": _CLIENT, "status": _status(fetch)}
+        root["attributes"] = _attributes(spans.details(fetch), "radkit.")
+        if fetch.leak:
+            leaked_at = str(self._origin + max(fetch.leak.time, start))
+            why = _attributes({"reason": spans.leak_reason(fetch)}, "radkit.")
+            root["events"] = [{"timeUnixNano": leaked_at, "name": "marker leaked", "attributes": why}]
+        return [root, *rest]
+
+    def _flatten(self, span: Span, parent: str) -> Iterator[Json]:
+        span_id = f"{self._id[:12]}{next(self._numbers):04x}"
+        record: Json = {
+            "traceId": self._id,
+            "spanId": span_id,
+            "name": span.name,
+            "kind": _INTERNAL,
+            "startTimeUnixNano": str(self._origin + span.start),
+            "endTimeUnixNano": str(self._origin + span.end),
+        }
+        if parent:
+            record["parentSpanId"] = parent
+        if not span.finished:
+            record["status"] = {"code": _ERROR, "message": "unfinished when the recording ends"}
+        yield record
+        for child in span.children:
+            yield from self._flatten(child, span_id)

@@ -1,0 +1,73 @@
+"""How every `radkit trace` command is told which events it is about."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from radkit.cli.common import Parsed, home_option
+
+if TYPE_CHECKING:
+    from radkit.analysis.excerpt import Excerpt, Moment
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def _moment(text: str) -> "Moment":
+    from radkit.analysis.excerpt import Moment
+
+    return Moment.parse(text)
+
+
+_MOMENT = Parsed("time", _moment)
+_OPTIONS = (
+    click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
+    click.option(
+        "--filter", "text", default="", metavar="FILTER", help="Such as 'peer=seed and level>=info'."
+    ),
+    click.option("--since", type=_MOMENT, help="2.5s from the start, -30s from the end, or a date and time."),
+    click.option("--until", type=_MOMENT, help="The end of the range, in the same forms."),
+    home_option,
+)
+
+
+def excerpt_options(command: _Command) -> _Command:
+    """Gives the command the keyword arguments of `open_excerpt`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def open_excerpt(
+    sources: tuple[str, ...],
+    text: str,
+    since: "Moment | None",
+    until: "Moment | None",
+    home: Path,
+    follow: bool = False,
+) -> "Excerpt":
+    from radkit.analysis.excerpt import Excerpt
+    from radkit.analysis.opening import open_source
+
+    return Excerpt(open_source(*sources, follow=follow, home=home), text, since, until)
+
+
+def refuse_to_replace_a_source(output: Path, choice: dict[str, Any]) -> None:
+    if output.exists() and any(
+        Path(source).exists() and output.samefile(source) for source in choice["sources"]
+    ):
+        raise click.BadParameter(f"{output} is a source, and would be lost", param_hint="--output")
+
+
+class StatusReporter:
+    """Says on stderr when a node that is being followed goes, and when it is back."""
+
+    def __init__(self, excerpt: "Excerpt") -> None:
+        self._source = excerpt.history.source
+        self._status = ""
+
+    def report(self) -> None:
+        if self._source.status != self._status:
+            self._status = self._source.status
+            click.echo(f"({self._status or 'back in touch'})", err=True)

@@ -1,0 +1,97 @@
+"""`radkit trace record`."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from radkit.cli.common import Parsed
+from radkit.cli.trace.options import StatusReporter, excerpt_options, open_excerpt, refuse_to_replace_a_source
+
+if TYPE_CHECKING:
+    from radkit.analysis.excerpt import Excerpt
+    from radkit.trace.file import TraceWriter
+
+
+def _duration(text: str) -> int:
+    from radkit.analysis.filter import parse_duration
+
+    return parse_duration(text)
+
+
+@click.command()
+@excerpt_options
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="The trace file; gzipped if its name ends in .gz.",
+)
+@click.option(
+    "--duration", type=Parsed("duration", _duration), help="Stop after this long, such as 30s or 0."
+)
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def record(output: Path, duration: int | None, force: bool, **choice: Any) -> None:
+    """Save events as a trace file.
+
+    A running node is recorded from its recent past until Ctrl-C, SIGTERM or the end of --duration, across its
+    restarts. From files it makes a slice, a merger, or a trace of a reference log.
+    """
+    from radkit.trace.file import TraceWriter
+    from radkit.trace.words import counted
+
+    refuse_to_replace_a_source(output, choice)
+    if output.is_file() and not force:
+        raise click.ClickException(f"{output} exists already; choose another name, or add --force")
+    target = sys.stdout.buffer if str(output) == "-" else output
+    with open_excerpt(**choice) as excerpt, TraceWriter(target, excerpt.history.source.header) as writer:
+        about = excerpt.history.source.about
+        with _stop_requests(about.live) as requests:
+            if about.live and duration is None:
+                click.echo(f"Recording {about.title}. Ctrl-C stops.", err=True)
+            count = _copy(excerpt, writer, duration, requests)
+    click.echo(f"Saved {counted(count, 'event')} to {output}", err=True)
+
+
+def _copy(excerpt: "Excerpt", writer: "TraceWriter", duration: int | None, stop_requests: list[int]) -> int:
+    from radkit.trace.file import summary_of
+    from radkit.trace.model import fold
+    from radkit.trace.state import Checkpoint, Model
+
+    deadline = None if duration is None else time.monotonic_ns() + duration
+    selection, status, truth, count = excerpt.selection, StatusReporter(excerpt), Model(), 0
+    for events in excerpt.batches(follow=True):
+        if selection.filter:
+            fold(events, truth)
+            events = selection.pick(events)
+        if events:
+            writer.write(events)
+            writer.flush()
+        count += sum(type(event) is not Checkpoint for event in events)
+        status.report()
+        if excerpt.following and (
+            stop_requests or (deadline is not None and time.monotonic_ns() >= deadline)
+        ):
+            break
+    if truth.nodes:
+        writer.write([summary_of(truth)])  # Hiding events must not change what `doctor` finds in the file.
+    return count
+
+
+@contextmanager
+def _stop_requests(live: bool) -> Iterator[list[int]]:
+    """Collect the signals that end a recording, so that the file is finished between two batches."""
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if live else ()
+    before = {number: signal.signal(number, lambda caught, _: received.append(caught)) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
