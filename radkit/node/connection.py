@@ -173,3 +173,11 @@ class Connection:
         sent.peer, sent.conn = self.peer, self.id
         self._tracer.step(sent, cause)
         return frame.encode()
+
+
+def describe(error: OSError) -> str:
+    """A socket's error as the reason for a disconnect."""
+    if isinstance(error, ConnectionResetError | BrokenPipeError):
+        return "connection reset"
+    text = str(error.strerror or error)
+    return text[:1].lower() + text[1:]

@@ -24,7 +24,7 @@ class Work(Protocol):
 
 
 class GitWork:
-    """What the workers of a real node do. dulwich is slow to import, so that waits for `warm_up` or a task."""
+    """What the workers of a real node do. dulwich is slow to import, so that is left until needed."""
 
     def __init__(self, storage: Storage, policies: Callable[[], Policies]) -> None:
         self._storage = storage
