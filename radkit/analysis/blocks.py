@@ -10,7 +10,8 @@ from typing import IO, overload
 from radkit.analysis.source import SourceError
 from radkit.trace.events import Event
 from radkit.trace.model import shifted
-from radkit.trace.reading import Unknown, count_records, decode_lines
+from radkit.trace.reading import count_records, decode_lines
+from radkit.trace.state import Unknown
 
 SPOOL_LIMIT = 16 << 30
 _FINGERPRINT_BYTES = 256

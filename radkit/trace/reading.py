@@ -14,7 +14,7 @@ import msgspec
 
 from radkit.trace.events import EVENT_TYPES, Event
 from radkit.trace.file import FORMAT, GZIP_WINDOW, VERSION, Header
-from radkit.trace.state import Checkpoint
+from radkit.trace.state import Checkpoint, Unknown
 
 LINE_LIMIT = 64 << 20
 """The longest line, in bytes. Only a checkpoint of a very large node comes near it."""
@@ -24,17 +24,13 @@ GZIP_MAGIC = b"\x1f\x8b"
 # msgspec raises these on bad JSON, on bad UTF-8 and on nesting too deep.
 _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
+# JSON's integers have no limit, but one of 280 digits would overflow the arithmetic of whoever shows it.
+_ABSURD_DIGITS = b"0" * 280
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+
 
 class TraceError(Exception):
     """These bytes are not a trace that this version can read. The message says why."""
-
-
-class Unknown(Event, tag="trace.unknown"):
-    """A line that could not be read as any known event: one of a later version, or a damaged one."""
-
-    says = "{problem}: {text}"
-    problem: str
-    text: str
 
 
 class _Stamp(msgspec.Struct):
@@ -72,6 +68,8 @@ def decode_header(line: bytes) -> Header:
     version = fields.get("version")
     if isinstance(version, int) and version > VERSION:
         raise TraceError(f"its format is version {version}, and this radkit reads {VERSION}: upgrade radkit")
+    if _has_absurd_number(line):
+        raise TraceError("its header is damaged: a number is out of range")
     try:
         return msgspec.convert(fields, Header)
     except msgspec.ValidationError as error:
@@ -84,7 +82,8 @@ def count_records(lines: bytes) -> int:
 
 def decode_lines(lines: bytes) -> list[Event]:
     """An event for each record in some whole lines."""
-    return [_decode_line(line) for line in lines.split(b"\n") if line[:1] == b"{"]
+    decode = _decode_suspect_line if _has_absurd_digits(lines) else _decode_line
+    return [decode(line) for line in lines.split(b"\n") if line[:1] == b"{"]
 
 
 def _decode_line(line: bytes) -> Event:
@@ -95,6 +94,21 @@ def _decode_line(line: bytes) -> Event:
     return event
 
 
+def _decode_suspect_line(line: bytes) -> Event:
+    if _has_absurd_number(line):
+        return Unknown("damaged line", "a number is out of range")
+    return _decode_line(line)
+
+
+def _has_absurd_digits(text: bytes) -> bool:
+    return _ABSURD_DIGITS in text.translate(_DIGITS_TO_ZERO)
+
+
+def _has_absurd_number(line: bytes) -> bool:
+    outside_strings = line.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2]
+    return any(map(_has_absurd_digits, outside_strings))
+
+
 def _unknown(line: bytes) -> Unknown:
     text = line[:1000].decode(errors="replace").rstrip()
     try:
@@ -102,7 +116,7 @@ def _unknown(line: bytes) -> Unknown:
     except _BAD_JSON:
         return Unknown("damaged line", text)
     if stamp.pop("event") in RECORD_TYPES:
-        # Without its `seq` it leaves a hole, which tells the model that it has missed something.
+        # It goes without its `seq`, which tells the model that it has missed something.
         return Unknown("damaged event", text, time=stamp["time"], node=stamp["node"])
     return Unknown("unknown event", text, **stamp)
 

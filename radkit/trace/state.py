@@ -331,3 +331,11 @@ class Checkpoint(Event, tag="trace.checkpoint"):
     model: Model
     observed: bool = False
     """True if a node looked at its own live state; false if this only sums up the events before it."""
+
+
+class Unknown(Event, tag="trace.unknown"):
+    """A line that could not be read as any known event: one of a later version, or a damaged one."""
+
+    says = "{problem}: {text}"
+    problem: str
+    text: str

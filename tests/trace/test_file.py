@@ -5,9 +5,11 @@ import io
 import pytest
 
 from radkit.trace import file, reading
+from radkit.trace.events.node import Problem
 from radkit.trace.file import Header, TraceWriter, encode, write_trace
 from radkit.trace.model import fold
-from radkit.trace.reading import TraceError, Unknown, read_trace
+from radkit.trace.reading import TraceError, read_trace
+from radkit.trace.state import Unknown
 from tests.support.story import LAPTOP, busy, leak_two
 
 HEADER = Header(node=LAPTOP, origin_ns=5, seed=7, settings={"nodes": 3})
@@ -74,7 +76,7 @@ def test_an_unknown_event_keeps_its_place_and_leaves_no_gap(read):
     assert not fold(events).nodes[LAPTOP].unsure
 
 
-@pytest.mark.parametrize("damage", [b'"to":5', b'"to', b'"to":"\xff"'])
+@pytest.mark.parametrize("damage", [b'"to":5', b'"to', b'"to":"\xff"', b'"to":"a","conn":' + b"9" * 400])
 def test_a_damaged_line_counts_as_a_gap(read, damage):
     _, events = read(TEXT.replace(b'"to":"channel"', damage))
     assert len(events) == len(EVENTS)
@@ -105,3 +107,12 @@ def test_an_endless_line_is_refused(read, monkeypatch):
     monkeypatch.setattr(reading, "LINE_LIMIT", 1 << 20)
     with pytest.raises(TraceError, match="line of more than 1 MiB"):
         read(gzip.compress(TEXT + b"{" * (3 << 20)))
+
+
+def test_a_peers_text_cannot_pass_for_a_damaged_line(read):
+    event = Problem("peer", '\\":' + "9" * 400)
+    assert read(encode([HEADER, event]))[1] == [event]
+
+
+def test_a_whole_but_damaged_last_line_is_not_passed_over(read):
+    assert fold(read(TEXT[:-2] + b",}\n")[1]).nodes[LAPTOP].unsure

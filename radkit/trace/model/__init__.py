@@ -12,7 +12,7 @@ from radkit.trace.events.node import NodeStarted
 from radkit.trace.model import fetches, lifetime, links, reactor, repositories, workers
 from radkit.trace.model.rules import RULES
 from radkit.trace.model.saving import copy_of, shifted
-from radkit.trace.state import Checkpoint, Model, NodeState
+from radkit.trace.state import Checkpoint, Model, NodeState, Unknown
 
 __all__ = ["copy_of", "fetches", "fold", "links", "reactor", "repositories", "shifted", "workers"]
 
@@ -42,8 +42,11 @@ def _out_of_step(model: Model, event: Event) -> NodeState | None:
     if isinstance(event, Checkpoint):
         lifetime.restore(model, event)
         return None
+    if isinstance(event, Unknown) and not event.seq:
+        for suspect in model.nodes.values():  # A damaged line may have been any node's.
+            lifetime.lose(suspect, 0, event.turn)
     if not event.seq and type(event) not in RULES:
-        return None  # It never had a place in the sequence: a bulky list, or a damaged line.
+        return None  # It has no place in the sequence: a bulky list, say.
     node = model.nodes.get(event.node)
     if node is None:
         node = model.nodes[event.node] = NodeState(event.node)

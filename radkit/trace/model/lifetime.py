@@ -5,7 +5,6 @@ from radkit.trace.events.node import NodeStarted, NodeStopped, Problem
 from radkit.trace.events.observer import Watching
 from radkit.trace.model.fetches import end
 from radkit.trace.model.markers import hand_over
-from radkit.trace.model.repositories import PEERS_KEPT
 from radkit.trace.model.rules import append, keep, rule
 from radkit.trace.model.saving import copy_of
 from radkit.trace.state import Checkpoint, Fetch, Model, NodeState, Note, Reactor
@@ -92,12 +91,12 @@ def _corrected(node: NodeState, seen: Fetch, checkpoint: Checkpoint) -> Fetch:
     known = node.active.get(seen.id) or node.queued.get(seen.id)
     if known is None or bool(known.holder) != bool(seen.holder):
         return seen
-    if known.unsure:
+    if known.unsure or (seen.leak and not known.leak):
         known.unsure = False
         known.leak = (known.leak or seen.leak) if seen.leak else None
-        known.moved_at = checkpoint.time  # It may have made progress in the gap.
         if known.holder != seen.holder:
             hand_over(node, known, seen.holder, checkpoint)
+        known.moved_at = seen.moved_at  # It may have made progress in the gap.
     return known
 
 
@@ -107,9 +106,9 @@ def _correct_repositories(node: NodeState, seen: NodeState) -> None:
             known.policy, known.scope, known.stored = "", "", False
     for rid, repository in seen.repositories.items():
         if before := node.repositories.get(rid):
-            for peer, news in repository.news.items():
-                if peer not in before.news or before.news[peer].seq < news.seq:
-                    keep(before.news, peer, news, PEERS_KEPT)
+            for news in repository.news.values():
+                if all(earlier.seq < news.seq for earlier in before.news.values()):
+                    before.news = repository.news  # It came in a gap, and so may others that we missed.
             repository.news, repository.warnings = before.news, before.warnings
             repository.fetched_at = repository.fetched_at or before.fetched_at
         keep(node.repositories, rid, repository)

@@ -25,6 +25,8 @@ def hand_over(node: NodeState, fetch: Fetch, holder: str, event: Event) -> None:
 def marker_moved(node: NodeState, event: MarkerMoved) -> None:
     # The result of a cancelled fetch still travels, but there is no marker to go with it.
     if fetch := node.active.get(event.fetch):
+        if fetch.holder == "outbox":
+            fetch.conn = _usable_connection(node, fetch.peer)
         fetch.leak = None
         hand_over(node, fetch, event.to, event)
 
@@ -82,6 +84,11 @@ def _cause(node: NodeState, fetch: Fetch) -> str:
         return "other"
     # It left the outbox and never reached the channel. With a connection to use, only the channel can have
     # been in the way.
-    taken = max((move.seq for move in fetch.moves if move.holder == "reactor"), default=0)
-    usable = (c for c in node.connections_to(fetch.peer) if c.state == "established" and c.seq < taken)
-    return "channel-full" if fetch.stream or any(usable) else "leak-1"
+    return "channel-full" if fetch.conn else "leak-1"
+
+
+def _usable_connection(node: NodeState, peer: str) -> int:
+    """The connection that a fetch from this peer would be sent on; 0 if it has gone."""
+    session = node.sessions.get(peer)
+    connection = node.connections.get(session.conn) if session else None
+    return connection.id if connection and connection.state == "established" else 0
