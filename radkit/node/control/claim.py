@@ -1,42 +1,28 @@
 """Making sure that a home has one node, and opening its control socket."""
 
-import fcntl
 import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from radkit.control.paths import LONGEST_SOCKET_PATH, check_length, socket_path
+from radkit.control.paths import LONGEST_SOCKET_PATH, check_length
+from radkit.node.home import Home, HomeError
 from radkit.protocol.errors import RadkitError
 
 _BACKLOG = 512
 
 
-class HomeInUseError(RadkitError):
-    """Another node is running in this home."""
-
-
 @contextmanager
-def claim_home(home: Path) -> Iterator[None]:
+def claim(home: Home) -> Iterator[None]:
     """Keep other nodes out of `home` for the length of the block.
 
-    Two radkit nodes are kept apart by a lock, which has no race and dies with its process. The reference
-    takes no lock, so it is known by its socket.
+    The home's lock keeps two radkit nodes apart. The reference takes no lock, so it is known by its socket.
     """
-    folder = home / "node"
-    folder.mkdir(exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise _in_use(home) from None
-        if _has_listener(socket_path(home)):
-            raise _in_use(home)
+    with home.lock():
+        if _has_listener(home.socket_path):
+            raise HomeError(f"a node is already running in {home.path}")
         yield
-    finally:
-        os.close(lock)
 
 
 @contextmanager
@@ -68,7 +54,3 @@ def _has_listener(path: Path) -> bool:
     from radkit.control.client import Client
 
     return Client(path).is_running()
-
-
-def _in_use(home: Path) -> HomeInUseError:
-    return HomeInUseError(f"a node is already running in {home}: stop it first, or use another home")

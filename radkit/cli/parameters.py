@@ -1,0 +1,48 @@
+"""The ids and addresses that the everyday commands take, and how they reach a node."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from radkit.cli.common import Parsed
+from radkit.protocol.address import PeerAddress
+from radkit.protocol.ids import NodeId, RepoId
+
+if TYPE_CHECKING:
+    from radkit.node.attached import AttachedNode
+
+
+def _parse_peer(text: str) -> PeerAddress | NodeId:
+    return PeerAddress.parse(text) if "@" in text else NodeId.parse(text)
+
+
+RID = Parsed("RID", RepoId.parse)
+PEER = Parsed("NID[@ADDR]", _parse_peer)
+PEER_ADDRESS = Parsed("NID@ADDR", PeerAddress.parse)
+SECONDS = click.FloatRange(0, 10**6, min_open=True)
+
+
+def attach(home: Path) -> "AttachedNode":
+    from radkit.node.attached import AttachedNode
+
+    return AttachedNode(home, passphrase)
+
+
+def passphrase() -> str | None:
+    """For a key that is locked: `RAD_PASSPHRASE`, else systemd's credential, else what the user types."""
+    if given := os.environ.get("RAD_PASSPHRASE"):
+        return given
+    if file := credential("dev.radicle.node.passphrase"):
+        return file.read_text(encoding="utf-8-sig", errors="surrogateescape").removesuffix("\n")
+    if sys.stdin and sys.stdin.isatty():
+        return str(click.prompt("Passphrase", hide_input=True, err=True))
+    return None
+
+
+def credential(name: str) -> Path | None:
+    """A file that systemd has passed to this service."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return file if folder and (file := Path(folder, name)).is_file() else None

@@ -1,0 +1,206 @@
+"""Carrying out the control socket's commands. Each runs in its caller's thread, and may wait."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from radkit.control import replies, requests
+from radkit.node.control import shapes
+from radkit.node.control.caller import PRESENCE_INTERVAL, Caller
+from radkit.node.control.debug import describe
+from radkit.node.control.server import Conversation
+from radkit.protocol.address import PeerAddress
+from radkit.protocol.errors import RadkitError
+from radkit.protocol.ids import NodeId, RepoId
+from radkit.protocol.names import check_alias
+from radkit.protocol.policy import Following, Seeding
+from radkit.protocol.service import commands
+from radkit.protocol.service.commands import ConnectError, SeedInfo
+from radkit.protocol.service.records import KnownAddress, SyncedAt
+from radkit.protocol.worker import FetchError
+from radkit.trace.bus import Subscription
+from radkit.trace.events.base import Gap
+
+if TYPE_CHECKING:
+    from radkit.node.node import Node
+
+SUBSCRIBER_BACKLOG = 8192
+"""How many events a subscriber may fall behind before it is told so and cut off."""
+
+
+class Answers:
+    def __init__(self, node: "Node", shut_down: Callable[[], None]) -> None:
+        self._node = node
+        self._shut_down = shut_down
+        self._subscriptions: set[Subscription] = set()
+
+    def prepare(self, request: requests.Request) -> Conversation:
+        match request:
+            case requests.Subscribe():
+                # This cannot wait for the caller's thread: the next request may be the one that causes events.
+                from radkit.node.control.events import SOURCES
+
+                subscription = self._node.bus.subscribe(SOURCES, SUBSCRIBER_BACKLOG)
+                self._subscriptions.add(subscription)
+                return partial(self._stream_events, subscription)
+            case requests.Trace():
+                return partial(self._stream_trace, request)
+            case requests.Shutdown():
+                return self._stop
+            case _:
+                return lambda caller: caller.reply(self._answer(request, caller))
+
+    def _answer(self, request: requests.Request, caller: Caller) -> object:
+        node, ask = self._node, partial(self._ask, caller)
+        match request:
+            case requests.Status():
+                # The reference answers this without its reactor. Ours shows that the loop is turning.
+                return node.engine.query(lambda _: {})
+            case requests.OwnId():
+                return str(node.nid)
+            case requests.ListenAddrs():
+                return [str(address) for address in node.listen_addresses]
+            case requests.Config():
+                return node.config.node.to_json()
+            case requests.Debug():
+                return node.engine.query(partial(describe, subscribers=len(self._subscriptions)))
+            case requests.Sessions():
+                return [shapes.session(session) for session in ask(commands.ListSessions())]
+            case requests.Session(nid):
+                wanted = NodeId.parse(nid)
+                return next(
+                    (shapes.session(s) for s in ask(commands.ListSessions()) if s.nid == wanted), None
+                )
+            case requests.Connect():
+                return self._connect(request, caller)
+            case requests.Disconnect(nid):
+                ask(commands.Disconnect(NodeId.parse(nid)))
+                return {}
+            case requests.Fetch():
+                return self._fetch(request, caller)
+            case requests.Seed(rid, scope):
+                return self._change(caller, commands.SetSeeding(RepoId.parse(rid), Seeding("allow", scope)))
+            case requests.Unseed(rid):
+                return self._change(caller, commands.SetSeeding(RepoId.parse(rid), None))
+            case requests.Follow(nid, alias):
+                following = Following("allow", "" if alias is None else check_alias(alias))
+                return self._change(caller, commands.SetFollowing(NodeId.parse(nid), following))
+            case requests.Unfollow(nid):
+                return self._change(caller, commands.SetFollowing(NodeId.parse(nid), None))
+            case requests.Block(nid):
+                return self._change(caller, commands.SetFollowing(NodeId.parse(nid), Following("block")))
+            case requests.AddInventory(rid):
+                return self._change(caller, commands.AddInventory(RepoId.parse(rid)))
+            case requests.AnnounceInventory():
+                self._change(caller, commands.AnnounceInventory())
+                return {}
+            case requests.AnnounceRefsFor(rid, namespaces):
+                return self._announce(caller, RepoId.parse(rid), tuple(map(NodeId.parse, namespaces)))
+            case requests.AnnounceRefs(rid):
+                return self._announce(caller, RepoId.parse(rid), (node.nid,))
+            case requests.SeedsFor(rid) | requests.Seeds(rid):
+                return self._seeds(caller, RepoId.parse(rid))
+        raise NotImplementedError(request.command)
+
+    def _connect(self, request: requests.Connect, caller: Caller) -> replies.ConnectReply | replies.Failure:
+        command = commands.Connect(PeerAddress.parse(request.addr), request.opts.persistent)
+        try:
+            self._ask(caller, command, request.opts.timeout.seconds)
+        except ConnectError as error:
+            return replies.Disconnected(str(error))
+        except TimeoutError:
+            return replies.Failure(replies.FAILED + "the operation timed out")
+        return replies.Connected()
+
+    def _fetch(self, request: requests.Fetch, caller: Caller) -> replies.FetchReply:
+        rid, nid = RepoId.parse(request.rid), NodeId.parse(request.nid)
+        level = request.signed_references_minimum_feature_level
+        try:
+            return shapes.fetched(self._ask(caller, commands.Fetch(rid, nid, request.timeout.seconds, level)))
+        except FetchError as error:
+            return replies.FetchFailed(error.reason)
+
+    def _change(self, caller: Caller, command: commands.Command) -> replies.Changed:
+        changed = self._ask(caller, command)
+        self._node.engine.flush()  # `rad` goes on to read routes and the inventory from node.db.
+        return replies.Changed(bool(changed))
+
+    def _announce(self, caller: Caller, rid: RepoId, namespaces: tuple[NodeId, ...]) -> replies.RefsAt:
+        announced = self._ask(caller, commands.AnnounceRefs(rid, namespaces))
+        # The reply has room for one. `rad` waits for seeds to report this commit, which they do for ours.
+        return shapes.refs_at(min(announced, key=lambda refs: refs.remote != self._node.nid))
+
+    def _seeds(self, caller: Caller, rid: RepoId) -> list[replies.Seed]:
+        others = self._ask(caller, commands.ListSeeds(rid))
+        self._node.engine.flush()  # `rad` goes on to read their aliases from node.db.
+        return [shapes.seed(seed) for seed in (*others, *self._own_seed(rid))]
+
+    def _own_seed(self, rid: RepoId) -> Iterator[SeedInfo]:
+        """`rad sync status` expects the node to list itself, if it is a seed."""
+        node = self._node
+        repo = node.storage.inspect(rid)
+        if repo and node.policies().is_seeded(rid):
+            tip = repo.sigrefs.get(node.nid)
+            signed = SyncedAt(tip, repo.signed_at) if tip else None
+            addresses = tuple(KnownAddress(own, "imported", 0) for own in node.config.node.external_addresses)
+            yield SeedInfo(node.nid, addresses, None, signed, signed)
+
+    def _ask(self, caller: Caller, command: commands.Command, timeout: float = float("inf")) -> Any:
+        """The service's answer. If the caller leaves or the time runs out, the service is told."""
+        answers: SimpleQueue[object] = SimpleQueue()
+        reply = answers.put
+        deadline = time.monotonic() + timeout
+        self._node.engine.submit(command, reply)
+        try:
+            answer = _await(answers, caller, deadline)
+        except BaseException:
+            self._node.engine.abandon(reply)
+            raise
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def _stream_events(self, subscription: Subscription, caller: Caller) -> None:
+        from radkit.node.control.events import derive
+
+        encoder = msgspec.json.Encoder()
+        caller.on_dismissal(subscription.close)
+        try:
+            while (events := subscription.take(PRESENCE_INTERVAL)) or not subscription.closed:
+                caller.check_presence()
+                for event in events:
+                    if isinstance(event, Gap):
+                        raise RadkitError(f"this subscriber fell behind, and missed {event.lost} events")
+                    if lines := encoder.encode_lines(derive(event)):
+                        caller.send(lines)
+        finally:
+            subscription.close()
+            self._subscriptions.discard(subscription)
+
+    def _stream_trace(self, request: requests.Trace, caller: Caller) -> None:
+        with self._node.trace(past=request.past) as feed:
+            caller.on_dismissal(feed.close)
+            while not feed.ended:
+                caller.check_presence()
+                # A viewer may be suspended for hours. It holds one batch meanwhile, and then finds a gap.
+                caller.send(feed.read_lines(PRESENCE_INTERVAL), deadline=None)
+
+    def _stop(self, caller: Caller) -> None:
+        try:
+            caller.reply({})
+        finally:
+            self._shut_down()
+
+
+def _await(answers: SimpleQueue[object], caller: Caller, deadline: float) -> object:
+    while True:
+        try:
+            return answers.get(timeout=min(PRESENCE_INTERVAL, max(deadline - time.monotonic(), 0)))
+        except Empty:
+            caller.check_presence()
+            if time.monotonic() >= deadline:
+                raise TimeoutError from None

@@ -1,0 +1,80 @@
+"""What the everyday operations report."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from radkit.protocol.address import Address
+from radkit.protocol.ids import NodeId, Oid, RepoId
+from radkit.protocol.policy import Scope, Verdict
+from radkit.trace.events import Event
+from radkit.trace.events.worker import Progressed, StageBegan, TaskStarted
+
+
+class Status(Struct, frozen=True):
+    nid: NodeId
+    alias: str
+    home: Path
+    running: bool
+    implementation: Literal["radkit", "reference"] | None = None
+    listening: tuple[Address, ...] = ()
+    peers: int = 0
+    """How many are connected."""
+    repositories: int = 0
+    """How many are in storage."""
+    active_fetches: int = 0
+    queued_fetches: int = 0
+
+
+class Repo(Struct, frozen=True):
+    """A repository that is in storage, or has a policy of its own, or both."""
+
+    rid: RepoId
+    policy: Verdict
+    """`allow` if it is seeded."""
+    scope: Scope | None
+    stored: bool = False
+    name: str = ""
+    description: str = ""
+    public: bool = True
+    default_branch: str = ""
+    head: Oid | None = None
+    """The tip of the default branch that the delegates agree on."""
+    problem: str = ""
+    """Why it cannot be read, if it cannot."""
+
+
+class Progress(Struct, frozen=True):
+    """How far a fetch has come. The counts are those of the pack that is arriving."""
+
+    stage: str = "waiting"
+    objects: int = 0
+    total: int = 0
+    size: int = 0
+
+    def after(self, event: Event) -> "Progress":
+        match event:
+            case TaskStarted():
+                return Progress("connecting")
+            case StageBegan():
+                return Progress(event.stage, self.objects, self.total, self.size)
+            case Progressed():
+                return Progress(self.stage, event.objects, event.total, event.size)
+        return self
+
+
+PROGRESS_EVENTS = (TaskStarted, StageBegan, Progressed)
+
+OnProgress = Callable[[Progress], None]
+"""Called in another thread than the caller's, and never after the call has returned."""
+
+
+def report_progress(events: list[Event], rid: RepoId, progress: Progress, report: OnProgress) -> Progress:
+    """Report each step that `events` show of our own fetch of `rid`, and return the last."""
+    for event in events:
+        if event.fetch and event.rid == str(rid) and isinstance(event, PROGRESS_EVENTS):
+            progress = progress.after(event)
+            report(progress)
+    return progress
