@@ -17,11 +17,6 @@ def seed(tmp_path):
     return Peer(tmp_path, "seed")
 
 
-@pytest.fixture
-def mirror(tmp_path):
-    return Peer(tmp_path, "mirror")
-
-
 @pytest.mark.parametrize("name", PUBLIC_FIXTURES)
 def test_a_clone_of_everything_has_the_recorded_refs(seed, mirror, name):
     rid, record = load_fixture(seed.storage, name), fixture_record(name)

@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import pytest
 
 from radkit.git import refnames
 from radkit.git.fetch import fetch
@@ -26,7 +27,7 @@ from radkit.git.identity.document import PROJECT, Document, embedded_blob
 from radkit.git.pack.format import BLOB, TAG, object_id
 from radkit.git.serve import serve
 from radkit.git.settle import evaluate_identity, settle
-from radkit.git.signing import sign_namespace
+from radkit.git.signing import sign_namespace, write_sigrefs
 from radkit.git.storage import Storage
 from radkit.git.transaction import Transaction
 from radkit.git.writing import CommitDraft
@@ -35,6 +36,7 @@ from radkit.protocol.policy import Following, Policies, Seeding
 from radkit.protocol.signing import Signer
 from radkit.protocol.worker import FetchError, FetchOptions, FetchRequest
 from radkit.trace.bus import Bus
+from radkit.trace.events.worker import NamespaceJudged, WorkerWarned
 
 FIXTURES = Path(__file__).parents[1] / "data" / "repos"
 PUBLIC_FIXTURES = ("single", "quorum", "diverged", "handover", "rules")
@@ -158,6 +160,14 @@ class Peer:
     def events(self, kind):
         return [event for event in self.bus.since() if isinstance(event, kind)]
 
+    def verdict(self, owner):
+        """The latest verdict on a namespace and its reason, in one line."""
+        event = [each for each in self.events(NamespaceJudged) if each.namespace == str(owner.nid)][-1]
+        return f"{event.verdict}: {event.reason}" if event.reason else event.verdict
+
+    def warnings(self):
+        return [event.warning for event in self.events(WorkerWarned)]
+
     def set_policies(self, scope="all", follow=(), block=()):
         following = {peer.nid: Following("allow") for peer in follow}
         following |= {peer.nid: Following("block") for peer in block}
@@ -181,14 +191,29 @@ class Peer:
         if announced is not None:
             tips = server.storage.inspect(rid).sigrefs
             refs = frozenset(RefsAt(peer.nid, tips.get(peer.nid, Oid(bytes(20)))) for peer in announced)
-        request = FetchRequest(1, rid, server.nid, refs, FetchOptions(**options))
         thread = threading.Thread(target=answer, args=[server.channel])
         thread.start()
         try:
-            return fetch(self.storage, self.channel, request, self.policies, self.tracer)
+            return self.fetch_over(self.channel, rid, server, refs, **options)
         finally:
             self.channel.send_eof()
             thread.join()
+
+    def fetch_over(self, channel, rid, server, refs=None, **options):
+        request = FetchRequest(1, rid, server.nid, refs, FetchOptions(**options))
+        return fetch(self.storage, channel, request, self.policies, self.tracer)
+
+    def fail_to_fetch(self, rid, server, announced=None, **options):
+        """Fetch, expecting a failure that changes no ref and leaves no folder. Returns the error."""
+
+        def state():
+            return list(self.storage.path.glob("*")), self.repository(rid) and self.refs(rid)
+
+        before = state()
+        with pytest.raises(FetchError) as failure:
+            self.fetch(rid, server, announced, **options)
+        assert state() == before
+        return failure.value
 
     # Looking.
 
@@ -268,6 +293,18 @@ class Peer:
         action = Accept(str(revision), author.endorse(embedded_blob(objects, revision)))
         vote = author.write(objects, action, "Accept revision", identity.tips())
         self.push(rid, {refnames.identity_cob(identity.root): vote}, by)
+
+    def sign(self, rid, entries, *parents, by=None):
+        """Put any list at all, well signed, at the tip of a namespace's signed refs."""
+        owner = by or self
+        tip = write_sigrefs(self.repository(rid).objects, owner.signer, entries, parents)
+        self.tamper(rid, {refnames.SIGREFS: tip}, owner)
+        return tip
+
+    def signed_list(self, rid, owner=None):
+        """A namespace's refs, as its signed refs would list them."""
+        refs = self.repository(rid).refs.of((owner or self).nid)
+        return {name: oid for name, oid in refs.items() if name != refnames.SIGREFS}
 
     def tamper(self, rid, changes, owner=None):
         """Move or delete refs without signing anything, as a dishonest peer can."""
