@@ -144,6 +144,7 @@ class _Server:
             self._flush(encode_band(PACK_BAND, chunk) + (FLUSH if writer.checksum else b""))
             meter.update(size, writer.written, total)
         meter.report(size, total, total)
+        self._objects.reach.save()
 
     def _keep_alive(self) -> None:
         """Walking a huge history may take longer than the peer waits in silence."""

@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from radkit.git.client import Conversation, NotOurRefError
 from radkit.git.pack.format import BLOB
 from radkit.git.pack.incoming import Incoming
+from radkit.git.pack.objects import Objects
 from radkit.git.pktline import DIVIDER, FLUSH, encode_lines
 from radkit.git.server import read_request, upload_pack
 from radkit.protocol.worker import FetchError
 from radkit.trace.tracer import Tracer
-from tests.support.packs import RID, Bare, edits
+from tests.support.packs import RID, Bare, edits, spy_on_reads
 from tests.support.pipes import ScriptedChannel, SocketChannel
 
 HEADER = pkt_line(f"git-upload-pack /{RID.bare}\0\0version=2\0".encode())
@@ -148,13 +149,37 @@ def test_what_was_worked_out_for_one_clone_is_reused_only_where_it_is_right(sour
     pull(source, Bare(tmp_path / "first"), [source.tip(), side])
     tip = source.commit({"new": b"file"})
 
-    reads = []
-    read = source.objects.read
-    monkeypatch.setattr(source.objects, "read", lambda oid: reads.append(oid) or read(oid))
+    reads = spy_on_reads(monkeypatch, source.objects)
     assert pull(source, Bare(tmp_path / "more"), [tip, side]) == source.reachable("main", "side")
     assert len(reads) < 10
     assert pull(source, Bare(tmp_path / "less"), [tip]) == source.reachable("main")
     assert pull(source, Bare(tmp_path / "older"), [source.tip("main~9")]) == source.reachable("main~9")
+
+
+@pytest.mark.parametrize("learnt_by", ["serving", "cloning"])
+def test_what_was_worked_out_survives_a_restart_and_damage_to_it_does_no_harm(
+    source, target, tmp_path, monkeypatch, learnt_by
+):
+    old = source.commit(*edits(3, seed=1))
+    tip = source.commit(*edits(500))
+    # In two steps, so that the closure has an edge, which a clone has to go beyond.
+    pull(source, target, [old])
+    pull(source, target, [tip], [old])
+    target.git("update-ref", "refs/heads/main", tip.hex())
+    server = source if learnt_by == "serving" else target
+
+    server.objects = Objects(server.path / "objects")
+    reads = spy_on_reads(monkeypatch, server.objects)
+    assert pull(server, Bare(tmp_path / "first"), [tip]) == source.reachable("main")
+    assert len(reads) < 500
+
+    file = server.path / "objects/info/radkit-closure"
+    damaged = file.read_bytes().replace(source.tip("main~7"), bytes(20))
+    file.unlink()
+    file.write_bytes(damaged)
+    server.objects.close()
+    assert pull(server, Bare(tmp_path / "second"), [tip]) == source.reachable("main")
+    assert len(reads) > 1500
 
 
 def test_anything_that_a_ref_reaches_may_be_wanted_and_is_in_the_pack(source, target):

@@ -114,6 +114,14 @@ class Bare:
         return served_by(self.serve)
 
 
+def spy_on_reads(monkeypatch, *readers):
+    """A list that gets the id of every object that is read from now on."""
+    reads = []
+    for reader in readers:
+        monkeypatch.setattr(reader, "read", lambda oid, read=reader.read: reads.append(oid) or read(oid))
+    return reads
+
+
 def edits(count, seed=0, files=12):
     """Changes that each add a line to a file or two, so that Git stores them as deltas."""
     generator = random.Random(seed)

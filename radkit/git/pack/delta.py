@@ -4,7 +4,9 @@ A delta starts with the size of its base and the size of its result. Then come i
 to 127 inserts that many of the bytes that follow, and a byte above 127 copies. Zero is no instruction.
 """
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from dulwich.errors import ApplyDeltaError
 from dulwich.pack import apply_delta
@@ -14,7 +16,9 @@ from radkit.git.pack.format import corrupt
 from radkit.git.pack.limits import MAX_IN_MEMORY, LargeObjectError
 
 _SHORTEST_DELTA = 4  # Git refuses anything shorter.
-_LONGEST_SIZES = 20
+_SIZES = re.compile(rb"([\x80-\xff]{0,8}[\0-\x7f])([\x80-\xff]{0,8}[\0-\x7f])")
+"""Each size comes in groups of seven bits, lowest first, with the eighth bit set in all but the last."""
+_LONGEST_SIZES = 18
 _LONGEST_INSERT = 127
 _SEAL = bytes([_LONGEST_INSERT]) + bytes(_LONGEST_INSERT)
 
@@ -26,13 +30,11 @@ def patch(base: bytes, delta: bytes) -> bytes:
     pack that Git cannot read. We therefore add an insert of our own at the end, and cut its bytes off again.
     It is too long for an unfinished instruction to swallow, and any tail of it is invalid.
     """
-    _, size_at = _read_size(delta, 0)
-    size, instructions_at = _read_size(delta, size_at)
-    if size > MAX_IN_MEMORY:
-        raise LargeObjectError(size)
-    if len(delta) < _SHORTEST_DELTA:
-        raise corrupt("a delta has no instructions")
-    sealed = b"".join((delta[:size_at], _spell_size(size + _LONGEST_INSERT), delta[instructions_at:], _SEAL))
+    sizes = _SIZES.match(delta)
+    if sizes is None or len(delta) < _SHORTEST_DELTA:
+        raise corrupt("a delta has a malformed header, or no instructions")
+    size, sealed_size = _seal_size(sizes[2])
+    sealed = b"".join((sizes[1], sealed_size, delta[sizes.end() :], _SEAL))
     try:
         return b"".join(apply_delta(base, sealed))[:size]
     except ApplyDeltaError as error:
@@ -41,12 +43,11 @@ def patch(base: bytes, delta: bytes) -> bytes:
 
 def patch_large(base: Source, delta: Source) -> tuple[int, Iterator[bytes]]:
     """The size and the pieces of what `delta` makes of `base`, with none of the three held in memory."""
-    head = delta.read(0, _LONGEST_SIZES)
-    base_size, size_at = _read_size(head, 0)
-    size, instructions_at = _read_size(head, size_at)
-    if base_size != base.size or delta.size < _SHORTEST_DELTA:
+    sizes = _SIZES.match(delta.read(0, _LONGEST_SIZES))
+    if sizes is None or _read_size(sizes[1]) != base.size or delta.size < _SHORTEST_DELTA:
         raise corrupt("a delta does not fit its base")
-    return size, _exactly(size, _follow(base, delta, instructions_at))
+    size = _read_size(sizes[2])
+    return size, _exactly(size, _follow(base, delta, sizes.end()))
 
 
 def _follow(base: Source, delta: Source, at: int) -> Iterator[bytes]:
@@ -88,19 +89,19 @@ def _exactly(size: int, pieces: Iterator[bytes]) -> Iterator[bytes]:
         raise corrupt("a delta does not yield the size that it declares")
 
 
-def _read_size(delta: bytes, at: int) -> tuple[int, int]:
-    """A number in groups of seven bits, lowest first, and where it ends."""
-    size = shift = 0
-    for byte in delta[at : at + 9]:
-        at += 1
-        if byte < 128:
-            return size | byte << shift, at
-        size |= (byte & 127) << shift
-        shift += 7
-    raise corrupt("a delta has a malformed header")
+def _read_size(groups: bytes) -> int:
+    size = 0
+    for byte in reversed(groups):
+        size = size << 7 | byte & 127
+    return size
 
 
-def _spell_size(size: int) -> bytes:
-    """Always in four groups, which is allowed, is enough for what fits in memory, and needs no loop."""
-    groups = size & 0x7F | (size & 0x3F80) << 1 | (size & 0x1F_C000) << 2 | (size & 0xFE0_0000) << 3
-    return (groups | 0x80_8080).to_bytes(4, "little")
+@lru_cache(maxsize=4096)
+def _seal_size(groups: bytes) -> tuple[int, bytes]:
+    """The size of a result, and how to spell it with the seal added."""
+    size = _read_size(groups)
+    if size > MAX_IN_MEMORY:
+        raise LargeObjectError(size)
+    sealed = size + _LONGEST_INSERT
+    # Four groups are enough for what fits in memory, and leading zeros do no harm.
+    return size, bytes([sealed & 127 | 128, sealed >> 7 & 127 | 128, sealed >> 14 & 127 | 128, sealed >> 21])

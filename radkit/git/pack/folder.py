@@ -55,13 +55,11 @@ class PackFolder:
     def install(self, pack: Spool, checksum: bytes, index: bytes) -> Path:
         path = self.path / f"pack-{checksum.hex()}.pack"
         # Both are written before either is named, so that a full disk leaves neither.
-        index_file = Spool(self.path, [index])
-        try:
+        with Spool(self.path) as index_file:
+            index_file.write(index)
             index_file.sync()
             pack.save_as(path)
             index_file.save_as(path.with_suffix(".idx"))
-        finally:
-            index_file.close()
         self.refresh()
         return path
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
+from radkit.git.pack.closure import Closure
 from radkit.git.pack.format import BLOB, Stream, wrong_kind
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.index import encode_index
@@ -15,7 +16,6 @@ from radkit.git.pack.indexer import Indexer, Progress
 from radkit.git.pack.limits import Limits
 from radkit.git.pack.objects import Objects
 from radkit.git.pack.packfile import Pack
-from radkit.git.pack.reach import Closure
 from radkit.git.pack.reader import Reader
 from radkit.git.pack.received import ReceivedPack
 from radkit.git.pack.walk import Walk
@@ -106,6 +106,7 @@ class Incoming(_Overlay):
         for pack in as_they_are:
             index = encode_index(pack.listing(), pack.crcs, pack.checksum)
             self._objects.folder.install(pack.spool, pack.checksum, index)
+        self._objects.reach.save()
         self._discard()
 
     @cached_property

@@ -25,7 +25,7 @@ Progress = Callable[[int, int, int], None]
 """Is told the bytes so far, the objects so far, and the number of objects in all."""
 
 _UNRESOLVED = b""
-_RECENT_BYTES = 8 << 20
+_RECENT_BYTES = 16 << 20
 _ITEM_WEIGHT = 256
 
 Base = tuple[int, bytes, int, int]

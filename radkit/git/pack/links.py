@@ -8,6 +8,7 @@ model through `Reader`; it is several times slower than these patterns, which is
 import re
 from binascii import unhexlify
 from collections.abc import Hashable
+from functools import lru_cache
 from itertools import accumulate
 
 from radkit.git.pack.format import BLOB, COMMIT, ID_SIZE, KINDS, TAG, TREE
@@ -18,10 +19,9 @@ _PARENT_LINE = len(b"parent \n") + 2 * ID_SIZE
 _COMMIT_TIME = re.compile(rb"\ncommitter [^\n>]*> (\d{1,18})")
 _TAG = re.compile(rb"object ([0-9a-fA-F]{40})\ntype (commit|tree|blob|tag)\ntag [^\n]*\n")
 
-# An entry is a mode, a space, a name, a NUL and an id. Anything else is taken, to the end of the tree, as
-# one piece that `parse_entry` will refuse; so a tree costs one call however many entries it has.
-_ENTRIES = re.compile(rb"[0-7]{5,7} [^\0]++\0.{20}|.+", re.DOTALL)
-_ENTRY = re.compile(rb"([0-7]{5,7}) ([^\0]++)\0(.{20})", re.DOTALL)
+# An entry is a mode, a space, a name, a NUL and an id. Anything else swallows the rest of the tree and
+# comes out as an empty entry, which is refused later; so a tree costs one call however many entries it has.
+_ENTRIES = re.compile(rb"([0-7]{5,7} [^\0]++\0.{20})|.+", re.DOTALL)
 
 SUBMODULE = 0
 """In place of a kind, for an entry that names a commit of another repository. It is never followed."""
@@ -63,15 +63,18 @@ def split_tree(data: bytes) -> list[bytes]:
 
 
 def parse_entry(tree: bytes, entry: bytes) -> tuple[int, bytes, bytes, int]:
-    """The mode, name, id and kind of one entry of the tree whose id is `tree`."""
-    match = _ENTRY.fullmatch(entry)
-    if match is not None:
-        digits, name, oid = match.groups()
-        mode = int(digits, 8)
-        kind = _KINDS_BY_FILE_TYPE.get(mode >> 12)
-        if kind is not None:
-            return mode, name, oid, kind
-    raise malformed("tree", tree)
+    """The mode, name, id and kind of one entry that `split_tree` found in the tree whose id is `tree`."""
+    digits, _, name = entry[: -ID_SIZE - 1].partition(b" ")
+    mode, kind = _parse_mode(digits)
+    if kind is None:
+        raise malformed("tree", tree)
+    return mode, name, entry[-ID_SIZE:], kind
+
+
+@lru_cache(maxsize=64)
+def _parse_mode(digits: bytes) -> tuple[int, int | None]:
+    mode = int(digits or b"0", 8)
+    return mode, _KINDS_BY_FILE_TYPE.get(mode >> 12)
 
 
 class TreeScanner:
@@ -102,7 +105,8 @@ class TreeScanner:
         self._size += len(data)
         if self._size > self._REMEMBERED_BYTES:
             self._versions, self._size = {}, len(data)
-        self._versions[key] = (data, list(accumulate(map(len, entries), initial=0)))
+        if entries[-1]:
+            self._versions[key] = (data, list(accumulate(map(len, entries), initial=0)))
         return entries
 
 
@@ -151,8 +155,12 @@ class Links:
 
     def targets(self) -> dict[int, set[bytes]] | None:
         """The ids that are pointed at, by the kind that they should be. `None` if an object is malformed."""
+        files = [entry for entry in self._entries if entry.startswith(b"100644 ")]
+        folders = [entry for entry in self._entries if entry.startswith(b"40000 ")]
+        self._targets[BLOB].update([entry[-ID_SIZE:] for entry in files])
+        self._targets[TREE].update([entry[-ID_SIZE:] for entry in folders])
         try:
-            for entry in self._entries:
+            for entry in self._entries.difference(files, folders):
                 _, _, oid, kind = parse_entry(b"", entry)
                 if kind != SUBMODULE:
                     self._targets[kind].add(oid)

@@ -40,7 +40,9 @@ class LooseObjects:
         path = Path(self._path(oid))
         path.parent.mkdir(exist_ok=True)
         compressed = zlib.compress(PREAMBLES[kind] % len(data) + data, zlib.Z_BEST_SPEED)
-        Spool(self._directory / "pack", [compressed]).save_as(path)
+        with Spool(self._directory / "pack") as spool:
+            spool.write(compressed)
+            spool.save_as(path)
 
     def remove(self, oid: bytes) -> None:
         Path(self._path(oid)).unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dulwich.objects import ShaFile
 
+from radkit.git.pack.closure import ClosureFile
 from radkit.git.pack.files import Spool
 from radkit.git.pack.folder import PackFolder
 from radkit.git.pack.format import Stream, object_id
@@ -33,7 +34,7 @@ class Objects(Reader):
     """
 
     def __init__(self, directory: Path | str, *, _borrowing_depth: int = 0) -> None:
-        self.reach = Reach()
+        self.reach = Reach(ClosureFile(Path(directory)))
         self._borrowing_depth = _borrowing_depth
         self._repacking = threading.Lock()
         self._settle_in(Path(directory))
@@ -75,13 +76,10 @@ class Objects(Reader):
     def store(self, reader: Reader, objects: Collection[bytes], packs: Sequence[Pack] | None = None) -> Path:
         """Write `objects` as one new pack, unchecked. The arguments are those of `PackWriter`."""
         writer = PackWriter(reader, objects, packs=packs, max_depth=_STORED_DEPTH)
-        spool = Spool(self.folder.path)
-        try:
+        with Spool(self.folder.path) as spool:
             for chunk in writer.chunks(indexed=True):
                 spool.write(chunk)
             return self.folder.install(spool, writer.checksum, writer.index())
-        finally:
-            spool.close()
 
     def maintain(self) -> bool:
         """Merge small packs and loose objects if they have piled up, and say whether they had."""
@@ -106,6 +104,7 @@ class Objects(Reader):
         """Carry on in the place that the folder has been renamed to."""
         self.folder.close()
         self._settle_in(Path(directory))
+        self.reach.file = ClosureFile(self.directory)
 
     def close(self) -> None:
         """Let go of open files and cached knowledge. Using the database again is allowed."""

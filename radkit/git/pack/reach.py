@@ -1,27 +1,24 @@
-"""Choosing the objects to send, and remembering large choices so that the next clone need not walk again.
-
-What some tips reach is fixed by their ids. So nothing here goes stale, whatever happens to the refs or packs.
-"""
+"""Choosing the objects to send, and remembering large choices so that the next clone need not walk again."""
 
 from collections.abc import Callable, Collection, Container
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
 from radkit.git.pack.cache import Cache
+from radkit.git.pack.closure import Closure, ClosureFile
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.reader import Reader
 from radkit.git.pack.walk import Walk
 
+# In objects. Walking takes about 10 µs for each, and loading a saved closure about 0.1 µs.
 _WORTH_KEEPING = 200
-_KEPT_PER_REPOSITORY = 3
+_WORTH_SAVING = 2000
+_SHORT_WALK = 300
 
-
-class Closure(NamedTuple):
-    """`objects` are reached by `tips`, and are all that they reach apart from what `edge` does."""
-
-    tips: frozenset[bytes]
-    edge: frozenset[bytes]
-    objects: dict[bytes, int]
+_NOTHING = Closure(frozenset(), frozenset(), {})
+_closures: Cache[list[Closure]] = Cache(150_000)  # Weighed in objects, of about 100 bytes each.
+_keys = count()
 
 
 class Selection(NamedTuple):
@@ -31,15 +28,17 @@ class Selection(NamedTuple):
     bases: Container[bytes] = ()
 
 
-_closures: Cache[list[Closure]] = Cache(150_000)  # Weighed in objects, of about 100 bytes each.
-_keys = count()
+class _LongWalkError(Exception):
+    pass
 
 
 class Reach:
-    """One repository's memory of closures."""
+    """One repository's closures: the newest, the two largest, and one in `file`."""
 
-    def __init__(self) -> None:
+    def __init__(self, file: ClosureFile) -> None:
+        self.file = file
         self._key = next(_keys)
+        self._unsaved: Closure | None = None
 
     def select(
         self,
@@ -49,40 +48,78 @@ class Reach:
         pulse: Callable[[], None] = lambda: None,
     ) -> Selection:
         """`wants` themselves, and what they reach that `haves` do not. All `haves` must be present."""
-        tips = [(oid, reader.kind(oid)) for oid in wants]
-        for known in self._usable(frozenset(haves)):
-            walk = Walk(reader, Ancestry(reader, haves), known.objects, pulse=pulse)
-            walk.run(tips)
-            if not walk.met:
-                objects, edge = walk.found, frozenset(walk.edge)
-                break
-            # Sending all of a closure is right only if the wants reach each of its tips.
-            if known.tips <= walk.met:
-                objects = known.objects | walk.found if walk.found else known.objects
-                edge = known.edge | walk.edge
-                break
-
-        if objects is not known.objects:
-            self.remember(Closure(frozenset(oid for oid in wants if oid in objects), edge, objects))
-        already_had = [oid for oid in wants if oid not in objects]
-        return Selection({*objects, *already_had} if already_had else objects, walk.had)
+        if all(len(known.objects) < _WORTH_SAVING for known in self._kept()) and self.file.path.exists():
+            # A small pull is over sooner than the file is read.
+            with suppress(_LongWalkError):
+                return self._select(reader, wants, haves, _giving_up_after(_SHORT_WALK))
+            self._keep(self.file.load() or _NOTHING)
+        return self._select(reader, wants, haves, pulse)
 
     def remember(self, closure: Closure) -> None:
-        if len(closure.objects) >= _WORTH_KEEPING:
-            kept = [closure, *(_closures.get(self._key) or [])]
-            # Those with an edge suit only a peer that is at the same point, so they go first.
-            kept = sorted(kept, key=lambda closure: bool(closure.edge))[:_KEPT_PER_REPOSITORY]
-            _closures.put(self._key, kept, sum(len(closure.objects) for closure in kept))
+        """Take note of a closure that was worked out elsewhere."""
+        self._keep(closure)
+        self._mark_unsaved(closure, work=len(closure.objects))
+
+    def save(self) -> None:
+        """Write down what took long to work out. Only for repositories that are the node's to write to."""
+        closure, self._unsaved = self._unsaved, None
+        if closure is not None:
+            self.file.save(closure)
 
     def forget(self) -> None:
         _closures.discard(self._key)
+        self._unsaved = None
 
-    def _usable(self, haves: frozenset[bytes]) -> list[Closure]:
-        """Closures that leave out nothing which this peer lacks, and last an empty one, which always fits."""
-        usable = [
-            closure
-            for closure in _closures.get(self._key) or []
-            if closure.edge <= haves and closure.objects.keys().isdisjoint(haves)
-        ]
-        usable.sort(key=lambda closure: -len(closure.objects))
-        return [*usable, Closure(frozenset(), frozenset(), {})]
+    def _select(
+        self, reader: Reader, wants: Collection[bytes], haves: Collection[bytes], pulse: Callable[[], None]
+    ) -> Selection:
+        def walk_from(tips: Collection[bytes], settled: dict[bytes, int]) -> Walk:
+            walk = Walk(reader, Ancestry(reader, haves), settled, pulse=pulse)
+            walk.run([(oid, reader.kind(oid)) for oid in tips])
+            return walk
+
+        # A closure can stand in for a part of the walk if the peer lacks it, and wants each of its tips.
+        lacking = [known for known in self._kept() if known.objects.keys().isdisjoint(haves)]
+        for known in [*sorted(lacking, key=_size, reverse=True), _NOTHING]:
+            above = walk_from(wants, known.objects)
+            if not above.met or known.tips <= above.met:
+                break
+        known = known if above.met else _NOTHING
+        below = walk_from(known.edge, {})
+
+        objects = known.objects
+        if found := above.found | below.found:
+            objects = objects | found
+            tips = frozenset(oid for oid in wants if oid in objects)
+            closure = Closure(tips, frozenset(above.edge | below.edge), objects)
+            self._keep(closure, instead_of=known)
+            self._mark_unsaved(closure, work=len(found))
+        already_had = [oid for oid in wants if oid not in objects]
+        return Selection({*objects, *already_had} if already_had else objects, above.had)
+
+    def _kept(self) -> list[Closure]:
+        return _closures.get(self._key) or []
+
+    def _keep(self, closure: Closure, instead_of: Closure = _NOTHING) -> None:
+        if _size(closure) >= _WORTH_KEEPING:
+            others = [known for known in self._kept() if known is not instead_of]
+            kept = [closure, *sorted(others, key=_size, reverse=True)[:2]]
+            _closures.put(self._key, kept, sum(map(_size, kept)))
+
+    def _mark_unsaved(self, closure: Closure, work: int) -> None:
+        if work >= _WORTH_SAVING and self.file.would_gain_from(closure):
+            self._unsaved = closure
+
+
+def _size(closure: Closure) -> int:
+    return len(closure.objects)
+
+
+def _giving_up_after(steps: int) -> Callable[[], None]:
+    taken = count()
+
+    def pulse() -> None:
+        if next(taken) > steps:
+            raise _LongWalkError
+
+    return pulse

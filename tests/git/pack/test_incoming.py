@@ -25,6 +25,7 @@ from tests.support.packs import (
     pack_of,
     sealed,
     snapshot,
+    spy_on_reads,
     whole,
 )
 
@@ -201,9 +202,7 @@ def test_checking_a_pull_reads_what_changed_and_not_the_repository(source, targe
     new = source.commit({"folder7/file": b"changed"}, branch="patch", start="main~3")
     with Incoming(target.objects, [old]) as incoming:
         incoming.receive([source.pack("patch", "^main", options=["--thin"])])
-        reads = []
-        for reader in (incoming, target.objects):
-            monkeypatch.setattr(reader, "read", lambda oid, read=reader.read: reads.append(oid) or read(oid))
+        reads = spy_on_reads(monkeypatch, incoming, target.objects)
         assert incoming.is_complete([new])
     assert len(reads) < 20
 
