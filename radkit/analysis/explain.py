@@ -131,7 +131,17 @@ def _in_progress(scene: Scene, fetch: Fetch, queued: int) -> _Verdict:
         details.append(f"It {how}.")
     if queued:
         details.append(f"Queued behind it: {counted(queued, 'more fetch', 'more fetches')}.")
-    return _Verdict("in-progress", fetch.peer, details, fetch.seq)
+    earlier = next((other for other in reversed(scene.node.ended.values()) if other.rid == fetch.rid), None)
+    if earlier is None or earlier.outcome in ("", "success", "skipped"):
+        return _Verdict("in-progress", fetch.peer, details, fetch.seq)
+    failure = (
+        f"The last fetch failed {scene.since(earlier.ended_at)} ago ({earlier.outcome}): {earlier.reason}"
+    )
+    if fetch.trigger != "retry":
+        return _Verdict("in-progress", fetch.peer, [*details, failure], fetch.seq)
+    # A node that keeps timing out is nearly always in the middle of a retry, which must not hide the reason.
+    details = [failure, "It is being tried again now.", *details]
+    return _Verdict(FAILURES.get(earlier.outcome, "failed"), earlier.peer, details, earlier.ended_seq)
 
 
 def _queued(scene: Scene, fetch: Fetch) -> _Verdict:

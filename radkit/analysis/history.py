@@ -51,11 +51,16 @@ class History:
 
     # Taking events in.
 
-    def pull(self, budget: float = 0.02) -> int:
-        """Take what the source has, for about `budget` seconds at most. Returns how many events came."""
-        before, deadline = self.end, time.monotonic() + budget
-        while self._take(self.source.read()) and time.monotonic() < deadline:
-            pass
+    def pull(self, budget: float = 0.02, wait: float = 0.0) -> int:
+        """Take what the source has, for about `budget` seconds at most. Returns how many events came.
+
+        If it has nothing yet, `wait` is how long to wait for something.
+        """
+        before = self.end
+        more = self._take(self.source.read(wait))
+        deadline = time.monotonic() + budget
+        while more and time.monotonic() < deadline:
+            more = self._take(self.source.read())
         return self.end - before
 
     def catch_up(self) -> Self:

@@ -127,3 +127,13 @@ def test_every_cause_has_words():
         assert "{" not in reason.summary.format(peer="p") + reason.remedy_for(
             "rad", peer="p", rid="r", nid="n"
         )
+
+
+@pytest.mark.parametrize(("trigger", "expected"), [("retry", "timed-out"), ("command", "in-progress")])
+def test_a_new_attempt_does_not_hide_why_the_last_one_failed(trigger, expected):
+    story = Story().connect().fetch(failure="timeout")
+    with story.turn():
+        story.ask(trigger=trigger)
+    explanation = Trace(story.events).explain(NOTES)
+    assert explanation.cause == expected
+    assert "(timeout): why" in str(explanation)

@@ -86,9 +86,9 @@ class Story:
         for holder in holders:
             self.emit(fetcher.MarkerMoved(holder, **request.labels))
 
-    def ask(self, rid=NOTES, peer=SEED, waiter=False):
+    def ask(self, rid=NOTES, peer=SEED, waiter=False, trigger="command"):
         """Within a turn: ask for a fetch. One that starts goes into the outbox."""
-        self.emit(service.FetchWanted("command", rid=rid, peer=peer))
+        self.emit(service.FetchWanted(trigger, rid=rid, peer=peer))
         subscriber = (lambda result: None) if waiter else None
         outcome = self.fetcher.fetch(RepoId.parse(rid), NodeId.parse(peer), subscriber=subscriber)
         if isinstance(outcome, Started):

@@ -1,0 +1,90 @@
+"""`radkit doctor` and `radkit explain`."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from radkit.cli.doctor import doctor
+from radkit.cli.explain import explain
+from radkit.trace.file import Header, write_trace
+from tests.support.story import NOTES, SEED, busy, leak_two
+from tests.support.traces import ForgetfulWire, leak
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def run(command, *arguments):
+    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(events):
+        write_trace(tmp_path / "trace.jsonl", Header(), events)
+        return tmp_path / "trace.jsonl"
+
+    return save
+
+
+def test_a_healthy_trace_exits_0(saved):
+    result = run(doctor, saved(busy(2).events))
+    assert (result.exit_code, result.output) == (0, "trace.jsonl: healthy: no findings\n")
+
+
+def test_a_leak_exits_1_with_its_evidence_and_remedy(saved):
+    path = saved(leak_two().events)
+    result = run(doctor, path, "--json")
+    finding = json.loads(result.stdout)["findings"][0]
+    assert result.exit_code == 1
+    assert [finding[key] for key in ("check", "certainty", "rid", "peer")] == [
+        "marker-leak",
+        "proved",
+        NOTES,
+        SEED,
+    ]
+    assert finding["evidence"] in run(doctor, path).output
+    assert finding["remedy"] in run(explain, path, "--repo", "notes").output
+
+
+def test_a_healed_leak_is_listed_on_request_and_exits_0(saved):
+    story = leak_two()
+    story.connect().disconnect()
+    result = run(doctor, saved(story.events), "--healed")
+    assert result.exit_code == 0
+    assert "marker-leak (proved, healed)" in result.output
+
+
+@pytest.mark.parametrize("events", [[], busy(2).events[20:]], ids=["no events", "a gap"])
+def test_too_little_evidence_exits_2(saved, events):
+    result = run(doctor, saved(events))
+    assert result.exit_code == 2
+    assert "cannot tell" in result.output
+
+
+@pytest.mark.parametrize("arguments", [[], ["no-such-file"], [DATA / "configs" / "minimal.json"]])
+def test_a_source_that_cannot_be_read_exits_2(arguments):
+    result = run(doctor, *arguments, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["findings"]) == (2, [])
+    assert result.stderr.startswith("Error: ")
+
+
+@pytest.mark.parametrize(
+    ("source", "certainty"), [("", "proved"), ("node.log", "proved"), ("debug.json", "likely")]
+)
+def test_the_recording_of_the_jammed_reference(source, certainty):
+    result = run(doctor, DATA / "stuck" / source, "--json")
+    finding = json.loads(result.stdout)["findings"][0]
+    assert (result.exit_code, finding["check"], finding["certainty"]) == (1, "marker-leak", certainty)
+
+
+def test_the_running_node_is_the_default_source(make_node, source, monkeypatch):
+    seed, laptop = make_node(), make_node(wire=ForgetfulWire)
+    monkeypatch.setenv("RADKIT_HOME", str(laptop.home.path))
+    assert run(doctor).exit_code == 0
+    rid = seed.publish(source.path).rid
+    leak(laptop, rid, seed)
+    assert run(doctor).exit_code == 1
+    (explanation,) = json.loads(run(explain, "--repo", str(rid)[:10], "--json").stdout)["explanations"]
+    assert (explanation["cause"], explanation["up_to_date"]) == ("leaked-marker", False)
