@@ -9,5 +9,12 @@ from tests.support.reference import Network
 def network():
     with Network() as network:
         yield network
-        for host in network.hosts:  # Pytest shows this only if the test has failed.
-            print(f"--- the log of {host} ends:\n{host.log()[-4000:]}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show with a failure how each node's log ends."""
+    report = yield
+    if report.failed and (network := (item.funcargs or {}).get("network")):
+        report.sections += [(f"log of {host}", host.log()[-4000:]) for host in network.hosts]
+    return report

@@ -235,11 +235,15 @@ class Host:
         self.git("commit", "--quiet", "--message", f"Change {file}", cwd=path)
         return self.git("rev-parse", "HEAD", cwd=path).strip()
 
-    def publish(self, name, visibility="public"):
-        """`rad init` a working copy, and return the repository's id."""
+    def publish(self, name, visibility="public", *, node=True):
+        """`rad init` a working copy, and return the repository's id.
+
+        Without `node`, `rad` leaves a running node out of it, and so does not wait for a seed to copy it.
+        """
         path = self.working_copy(name)
         details = ["--name", name, "--description", name, "--default-branch", "main", "--scope", "all"]
-        self.rad("init", *details, f"--{visibility}", "--no-confirm", cwd=path)
+        environment = {} if node else {"RAD_SOCKET": str(self.folder / "absent.sock")}
+        self.rad("init", *details, f"--{visibility}", "--no-confirm", cwd=path, environment=environment)
         return self.rad("inspect", "--rid", cwd=path).strip()
 
     def push(self, name):
