@@ -8,6 +8,7 @@ import time
 import zlib
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from itertools import chain
 from os import PathLike
 from typing import Self
@@ -21,7 +22,7 @@ from radkit.analysis.store import EventStore
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import TurnBegan
 from radkit.trace.file import CHECKPOINT_EVENTS, TraceWriter, summary_of
-from radkit.trace.model import fold
+from radkit.trace.model import copy_of, fold
 from radkit.trace.state import Model
 from radkit.trace.words import Names
 
@@ -70,6 +71,17 @@ class History:
         while not (self.source.caught_up or self.source.ended):
             self._take(self.source.read(POLL_SECONDS))
         return self
+
+    def frozen(self) -> Self:
+        """This history as it is now, with the same positions, for a view that pauses while capture goes on.
+
+        It shares the source with the original, so neither pull nor close it.
+        """
+        twin = copy(self)
+        twin._model = copy_of(self.model)
+        twin._store, twin._folded = self._store.copy(), self._folded
+        twin._landmarks, twin._snapshots = self._landmarks.copy(), self._snapshots.copy()
+        return twin
 
     def close(self) -> None:
         self.source.close()

@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Self
 
 from radkit.analysis.blocks import Block, Spool
 from radkit.trace.events import Event
@@ -63,6 +65,13 @@ class EventStore:
             if isinstance(block, list):
                 self._blocks[index] = self._spool.add(encode(block))
         self.in_memory = 0
+
+    def copy(self) -> Self:
+        """A store that shares these events, whatever is later added to this one or dropped."""
+        twin = copy(self)
+        twin._starts, twin._decoded = self._starts.copy(), {}
+        twin._blocks = [block.copy() if isinstance(block, list) else block for block in self._blocks]
+        return twin
 
     def close(self) -> None:
         self._spool.close()

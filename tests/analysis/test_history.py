@@ -45,6 +45,7 @@ def test_opening_a_file_decodes_only_what_follows_the_last_checkpoint(long_trace
 def test_a_live_history_forgets_events_but_not_an_old_leak():
     story = leak_two()
     history = History(BusSource(story.bus), limit=4000)
+    paused = history.catch_up().frozen()
     for _ in range(100):
         for _ in range(100):
             with story.turn():
@@ -56,6 +57,8 @@ def test_a_live_history_forgets_events_but_not_an_old_leak():
     with pytest.raises(IndexError):
         history[history.start - 1]
     assert history.findings()[0].cause == "leak-2"
+    assert list(paused) == leak_two().events
+    assert paused.model == fold(leak_two().events)
     assert history.model_at(history.start) == fold(story.events[: history.start + 1])
 
 

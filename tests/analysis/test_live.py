@@ -145,7 +145,6 @@ def test_failed_validation(make_node, source):
     rid = seed.publish(source.path).rid
     namespace = f"refs/namespaces/{seed.nid}/refs"
     git(seed.storage.path / rid.bare, "update-ref", f"{namespace}/rad/sigrefs", f"{namespace}/heads/main")
-    laptop.seed(rid)
     with pytest.raises(FetchError):
         laptop.fetch(rid, seed)
     assert cause_at(laptop, rid, laptop.wait_for("service.fetch-failed")) == "failed-validation"
