@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radkit.analysis.source import About, CheckpointPlacer, NoNodeError, Source, SourceError
 from radkit.control.client import Client
-from radkit.control.errors import ControlError, NotRunningError
+from radkit.control.errors import ControlError, ControlTimeoutError, NotRunningError
 from radkit.control.streams import LineStream
 from radkit.trace.events import Event
 from radkit.trace.file import Header
@@ -24,7 +24,7 @@ class NodeSource(Source):
         self._placer = CheckpointPlacer()
         self._stream: LineStream
         self._unread = b""
-        self._retry_at = 0.0
+        self._retry_at, self._patience = 0.0, RETRY_SECONDS
         self._clock_offset_ns: int | None = None
         try:
             self.header = self._origin = self._attach(ANSWER_SECONDS)
@@ -69,8 +69,11 @@ class NodeSource(Source):
         if self.ended or time.monotonic() < self._retry_at:
             return False
         try:
-            header = self._attach(RETRY_SECONDS)
-        except (ControlError, SourceError):
+            header = self._attach(self._patience)
+        except (ControlError, SourceError) as error:
+            # This blocks a view, so a node is given more time only once it has shown that it needs it.
+            is_slow = isinstance(error, ControlTimeoutError)
+            self._patience = min(self._patience * 2, ANSWER_SECONDS) if is_slow else RETRY_SECONDS
             self._retry_at = time.monotonic() + RETRY_SECONDS
             return False
         if header.origin_ns != self._origin.origin_ns:

@@ -1,6 +1,7 @@
 import codecs
 import gzip
 import io
+from pathlib import Path
 
 import pytest
 
@@ -116,3 +117,17 @@ def test_a_peers_text_cannot_pass_for_a_damaged_line(read):
 
 def test_a_whole_but_damaged_last_line_is_not_passed_over(read):
     assert fold(read(TEXT[:-2] + b",}\n")[1]).nodes[LAPTOP].unsure
+
+
+def test_a_file_of_format_version_1_is_still_understood():
+    """The file is a real node's. It is never regenerated: it stands for the traces that users have kept."""
+    header, events = read_trace(Path(__file__).parents[1] / "data" / "traces" / "version-1.jsonl")
+    assert (header.version, len(events)) == (1, 169)
+    assert not [event for event in events if isinstance(event, Unknown)]
+    for evidence, cause in (
+        (events, "leak-2"),
+        ([e for e in events if e.name == "trace.checkpoint"], "other"),
+    ):
+        node = fold(evidence).nodes[header.node]
+        assert node.alias == "laptop"
+        assert [fetch.leak.cause for fetch in node.active.values()] == [cause]
