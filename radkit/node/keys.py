@@ -9,18 +9,17 @@ from base64 import b64decode, b64encode
 from hashlib import sha256
 from typing import NamedTuple
 
-from radkit.protocol.errors import RadkitError
+from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import NodeId
 from radkit.protocol.signing import Signer
+from radkit.protocol.ssh import ALGORITHM, armour, join_fields, split_fields
 
 SEED_SIZE = 32
 
 _BEGIN = b"-----BEGIN OPENSSH PRIVATE KEY-----"
 _END = b"-----END OPENSSH PRIVATE KEY-----"
 _ARMOURED = re.compile(_BEGIN + rb"([^-]*)" + _END)
-_LINE_WIDTH = 70  # Radicle refuses any other.
 _MAGIC = b"openssh-key-v1\0"
-_ALGORITHM = b"ssh-ed25519"
 _COMMENT = b"radicle"
 _NO_CIPHER = b"none"
 _CHECK_SIZE = 8  # One number twice, by which a wrong passphrase is noticed.
@@ -35,21 +34,21 @@ class PassphraseError(KeyFileError):
 
 
 def public_key_text(nid: NodeId) -> bytes:
-    return b"%s %s %s\n" % (_ALGORITHM, b64encode(_pack(_ALGORITHM, nid)), _COMMENT)
+    return b"%s %s %s\n" % (ALGORITHM, b64encode(join_fields(ALGORITHM, nid)), _COMMENT)
 
 
 def fingerprint(nid: NodeId) -> str:
     """What `ssh-keygen -l` prints."""
-    return "SHA256:" + b64encode(sha256(_pack(_ALGORITHM, nid)).digest()).decode().rstrip("=")
+    return "SHA256:" + b64encode(sha256(join_fields(ALGORITHM, nid)).digest()).decode().rstrip("=")
 
 
 def private_key_text(signer: Signer, passphrase: str | None = None) -> bytes:
     if passphrase:
         return _armour(_encrypt(signer, passphrase))
-    private = bytes(_CHECK_SIZE) + _pack(_ALGORITHM, signer.nid, signer.seed + signer.nid, _COMMENT)
+    private = bytes(_CHECK_SIZE) + join_fields(ALGORITHM, signer.nid, signer.seed + signer.nid, _COMMENT)
     private += bytes(range(1, 1 + -len(private) % 8))
-    header = _MAGIC + _pack(_NO_CIPHER, _NO_CIPHER, b"") + (1).to_bytes(4)
-    return _armour(header + _pack(_pack(_ALGORITHM, signer.nid), private))
+    header = _MAGIC + join_fields(_NO_CIPHER, _NO_CIPHER, b"") + (1).to_bytes(4)
+    return _armour(header + join_fields(join_fields(ALGORITHM, signer.nid), private))
 
 
 def read_node_id(text: bytes) -> NodeId:
@@ -62,7 +61,7 @@ def read_signer(text: bytes, passphrase: str | None = None) -> Signer:
     content = _unarmour(text)
     envelope = _open(content)
     if envelope.cipher == _NO_CIPHER:
-        (_, _, secret), _ = _unpack(envelope.private[_CHECK_SIZE:], 3)
+        (_, _, secret), _ = _split(envelope.private[_CHECK_SIZE:], 3)
         seed = secret[:SEED_SIZE]
     elif passphrase:
         seed = _decrypt(content, passphrase)
@@ -82,35 +81,24 @@ class _Envelope(NamedTuple):
 def _open(content: bytes) -> _Envelope:
     if not content.startswith(_MAGIC):
         raise KeyFileError("the key is damaged: it does not start as an OpenSSH key does")
-    (cipher, _, _), rest = _unpack(content.removeprefix(_MAGIC), 3)
-    (public, private), _ = _unpack(rest[4:], 2)  # The number of keys comes first, and is always one.
-    (algorithm, key), _ = _unpack(public, 2)
-    if algorithm != _ALGORITHM or len(key) != NodeId.SIZE:
+    (cipher, _, _), rest = _split(content.removeprefix(_MAGIC), 3)
+    (public, private), _ = _split(rest[4:], 2)  # The number of keys comes first, and is always one.
+    (algorithm, key), _ = _split(public, 2)
+    if algorithm != ALGORITHM or len(key) != NodeId.SIZE:
         name = algorithm[:40].decode(errors="replace")
         raise KeyFileError(f"the key is of type {name!r}, and a node needs ssh-ed25519")
     return _Envelope(cipher, NodeId(key), private)
 
 
-def _pack(*fields: bytes) -> bytes:
-    return b"".join(len(field).to_bytes(4) + field for field in fields)
-
-
-def _unpack(data: bytes, count: int) -> tuple[list[bytes], bytes]:
-    """The first `count` fields, and the bytes after them."""
-    fields = []
-    for _ in range(count):
-        end = 4 + int.from_bytes(data[:4])
-        if end > len(data):
-            raise KeyFileError("the key is damaged: it is cut short")
-        fields.append(data[4:end])
-        data = data[end:]
-    return fields, data
+def _split(data: bytes, count: int) -> tuple[list[bytes], bytes]:
+    try:
+        return split_fields(data, count)
+    except InvalidValueError as error:
+        raise KeyFileError(f"the key is damaged: {error}") from None
 
 
 def _armour(content: bytes) -> bytes:
-    encoded = b64encode(content)
-    lines = [encoded[start : start + _LINE_WIDTH] for start in range(0, len(encoded), _LINE_WIDTH)]
-    return b"\n".join([_BEGIN, *lines, _END, b""])
+    return armour(_BEGIN, content, _END) + b"\n"
 
 
 def _unarmour(text: bytes) -> bytes:

@@ -3,7 +3,9 @@
 import json
 import socket
 import sqlite3
+from collections import Counter
 from contextlib import closing
+from itertools import product
 
 import pytest
 
@@ -12,6 +14,7 @@ from radkit.protocol.address import Address
 from radkit.protocol.config import parse_config
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.signing import Signer
+from radkit.protocol.wire.errors import WireError
 from radkit.protocol.wire.messages import (
     MAX_INVENTORY,
     MAX_PING,
@@ -21,6 +24,7 @@ from radkit.protocol.wire.messages import (
     Ping,
     Pong,
     Subscribe,
+    decode_message,
 )
 from tests.support.peer import Peer, now_ms
 from tests.support.reference import LOOPBACK
@@ -106,3 +110,37 @@ def test_the_reference_reads_our_configuration_as_we_do(network):
     host.configure(policy="allow", scope="followed", relay=False, log="debug").start("reference")
     theirs = parse_config(json.dumps({"node": host.client.config()}))
     assert (theirs.node, theirs.warnings) == (Home(host.home).load_config().node, ())
+
+
+def we_accept(data):
+    try:
+        return decode_message(data).is_authentic()
+    except WireError as error:
+        return None if "cut short" in str(error) else False  # The reference would wait for the rest.
+
+
+def it_accepts(host, data):
+    with Peer.dial(host.address) as peer:
+        try:
+            peer.send(data)
+            peer.sync()
+        except ConnectionError:
+            return False
+    return True
+
+
+def test_we_accept_exactly_the_node_announcements_that_the_reference_does(network):
+    """Were we more lenient, the reference would drop us for relaying; were we stricter, we would drop it."""
+    host = network.add("a").start("reference")
+    addresses = [Address.parse(text) for text in vector("addresses")["configured"]]
+    fields = {"timestamp": now_ms(), "alias": "a\N{EN DASH}b", "agent": "/ab:cd/e/", "addresses": addresses}
+    good = NodeAnnouncement.signed(SIGNER, features=0, **fields).body
+    alias_offset = 1 + 8 + 8
+    verdicts = Counter()
+    for offset, value in product(range(alias_offset, len(good)), b"\0\3 /:1Ab\x7f\x80\xa8"):
+        body = good[:offset] + bytes([value]) + good[offset + 1 :]
+        data = b"\0\2" + SIGNER.nid + SIGNER.sign(body) + body
+        if (verdict := we_accept(data)) is not None:
+            assert it_accepts(host, data) == verdict, body
+            verdicts[verdict] += 1
+    assert min(verdicts[True], verdicts[False]) > 500
