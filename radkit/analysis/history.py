@@ -124,13 +124,7 @@ class History:
     @property
     def model(self) -> Model:
         """The latest state. It is always the same object, which moves on as events come."""
-        if self._landmarks[-1] > self._folded:
-            self._model.nodes.clear()
-            self._folded = self._landmarks[-1]
-        for position, events in self._store.batches(self._folded, self.end):
-            fold(events, self._model)
-            self._folded = position + len(events)
-            self._snapshot(self._model, self._folded)
+        self._update_model()
         return self._model
 
     def model_at(self, position: int) -> Model:
@@ -141,12 +135,7 @@ class History:
         if self._landmarks[index] == end and end not in self._snapshots and index:
             index -= 1
         landmark = self._landmarks[index]
-        saved = self._snapshots.get(landmark)
-        model = msgspec.json.decode(zlib.decompress(saved), type=Model) if saved else Model()
-        for first, events in self._store.batches(landmark, end):
-            fold(events, model)
-            self._snapshot(model, first + len(events))
-        return model
+        return self._fold(self._model_before(landmark), landmark, end)
 
     @property
     def now(self) -> int:
@@ -176,9 +165,8 @@ class History:
     def position_of(self, node: str, seq: int, before: int | None = None) -> int | None:
         """Where a node's event is. As `seq` starts again at a restart, it is the last before `before`."""
         position = min(self.end if before is None else before, self.end) - 1
-        floor = self.start - 1
-        while seq and position > floor:
-            found = self.find(lambda event: event.node == node and event.seq > 0, position, -1)
+        while seq and position >= self.start:
+            found = self._latest_of(node, position)
             if found is None:
                 position -= SEARCH_EVENTS
                 continue
@@ -186,7 +174,7 @@ class History:
             if distance <= 0:
                 return self._itself(found) if distance == 0 else None
             # Without gaps it is at least `distance` back. Where a gap makes that too far, take smaller leaps.
-            while distance > 1 and not self._has_reached(node, seq, found - distance):
+            while distance > 1 and not self._lies_between(self[found], seq, found - distance):
                 distance //= 2
             position = found - distance
         return None
@@ -233,9 +221,13 @@ class History:
             if not whole and (model := self.model_at(last)).nodes:
                 writer.write([summary_of(model)])
 
-    def _has_reached(self, node: str, seq: int, position: int) -> bool:
-        found = self.find(lambda event: event.node == node and event.seq > 0, position, -1)
-        return found is not None and self[found].seq >= seq
+    def _latest_of(self, node: str, position: int) -> int | None:
+        return self.find(lambda event: event.node == node and event.seq > 0, position, -1)
+
+    def _lies_between(self, later: Event, seq: int, position: int) -> bool:
+        """Whether the node of `later` has, at `position`, reached `seq` in the same run."""
+        found = self._latest_of(later.node, position)
+        return found is not None and seq <= self[found].seq <= later.seq
 
     def _itself(self, position: int) -> int | None:
         """Checkpoints and gaps borrow the `seq` of another event."""
@@ -255,19 +247,37 @@ class History:
         if self.source.about.live:
             self._forget_oldest(self._limit)
         elif self._store.in_memory > self._limit:
-            self.model  # noqa: B018 - Fold now, while that needs no decoding.
+            self._update_model()  # Fold now, while that needs no decoding.
             self._store.spill()
         return True
 
     def _forget_oldest(self, limit: int) -> None:
         if self._store.in_memory:
-            self.model  # noqa: B018 - Folding leaves the snapshots that forgetting needs.
+            self._update_model()  # Folding leaves the snapshots that forgetting needs.
         while len(self._landmarks) > 1 and (
             self._store.in_memory > limit or self._store.block_count > BLOCK_LIMIT
         ):
             self._snapshots.pop(self._landmarks.pop(0), None)
             self.start = self._landmarks[0]
             self._store.drop_before(self.start)
+
+    def _update_model(self) -> None:
+        if self._landmarks[-1] > self._folded:
+            self._folded = self._landmarks[-1]
+            self._model.nodes = self._model_before(self._folded).nodes
+        self._fold(self._model, self._folded, self.end)
+        self._folded = self.end
+
+    def _model_before(self, landmark: int) -> Model:
+        """Before a file's checkpoint an empty model will do, since the checkpoint replaces it."""
+        saved = self._snapshots.get(landmark)
+        return msgspec.json.decode(zlib.decompress(saved), type=Model) if saved else Model()
+
+    def _fold(self, model: Model, start: int, end: int) -> Model:
+        for position, events in self._store.batches(start, end):
+            fold(events, model)
+            self._snapshot(model, position + len(events))
+        return model
 
     def _snapshot(self, model: Model, position: int) -> None:
         previous = self._landmarks[bisect_right(self._landmarks, position) - 1]

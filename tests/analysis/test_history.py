@@ -69,6 +69,13 @@ def test_a_finite_history_that_outgrows_memory_keeps_everything():
         assert history.model_at(5555) == fold(events[:5556])
 
 
+def test_the_latest_state_is_right_when_an_earlier_one_was_asked_for_first():
+    events = busy(900).events
+    history = History(MemorySource(events)).catch_up()
+    history.model_at(len(events) - 50)
+    assert history.model == fold(events)
+
+
 def test_seeking_by_time_and_turn():
     events = busy(3).events
     history = History(MemorySource(events)).catch_up()
