@@ -31,7 +31,7 @@ from radkit.trace.events import Event
 from radkit.trace.events import wire as events
 from radkit.trace.tracer import Tracer
 
-HIGH_WATER = 256 << 10
+HIGH_WATER = 128 << 10
 """While the socket has this much unwritten, the rest waits here, where it costs no copy."""
 
 State = Literal["dialling", "handshaking", "established", "closing"]

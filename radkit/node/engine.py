@@ -14,7 +14,7 @@ from radkit.git.storage import Storage
 from radkit.node.dialler import TcpDialler
 from radkit.node.disk import DiskThreads
 from radkit.node.home import Home
-from radkit.node.reactor import Reactor, TcpListener, Transport
+from radkit.node.reactor import Controller, Reactor, TcpListener, Transport
 from radkit.node.requests import Abandon, Dialled, Query, Request
 from radkit.node.stores import PolicyStore
 from radkit.node.wire import Wire
@@ -39,12 +39,13 @@ class ListenError(RadkitError):
     """An address cannot be listened on."""
 
 
-class CommandTimeoutError(CommandError):
+class CommandTimeoutError(CommandError, TimeoutError):
     """No answer came in time. The node carries on with the command."""
 
 
 class Engine:
     policies: PolicyStore
+    controller: Controller
     wire: Wire
     """For the reactor thread alone. Use `query` to look at it."""
 
@@ -98,7 +99,8 @@ class Engine:
                 tracer.emit(Problem("database", problem))
             service = self._service_type(context, self.storage.scan(tracer))
 
-            self._reactor = reactor = Reactor(tracer)
+            reactor = Reactor(tracer)
+            self.controller = reactor.controller
             post = reactor.controller.send
             parts.callback(self._discard_late_dials)
             disk = DiskThreads(self.storage, self.policies, nodes, post, self.bus)
@@ -143,7 +145,7 @@ class Engine:
         self.on_exit()
 
     def _discard_late_dials(self) -> None:
-        for command, _ in self._reactor.controller.drain():
+        for command, _ in self.controller.drain():
             if isinstance(command, Dialled) and isinstance(command.outcome, Transport):
                 command.outcome.abort()
 
@@ -158,7 +160,7 @@ class Engine:
         with self._lock:
             answer = self._callers.pop(reply, None)
         if answer is not None:
-            self._reactor.controller.send(Abandon(answer))
+            self.controller.send(Abandon(answer))
 
     def ask(self, command: Command, timeout: float | None = None) -> Any:
         """Wait for a command's answer, and raise it if it is an error."""
@@ -203,7 +205,7 @@ class Engine:
             if is_running := self._running:
                 self._callers[reply] = answer
         if is_running:
-            self._reactor.controller.send(make_command(answer))
+            self.controller.send(make_command(answer))
         else:
             reply(CommandError("the node is not running"))
 

@@ -35,7 +35,8 @@ class Multiplexer:
     def send(self, output: StreamOutput) -> None:
         connection = self.wire.live(output.stream.conn)
         if connection and connection.has(output.stream):
-            connection.queue_frame(output.frame)
+            for frame in output.frames:
+                connection.queue_frame(frame)
             self.wire.flush_soon(connection)
 
     def close(self, connection: Connection, stream: Stream) -> None:
@@ -70,6 +71,9 @@ class Multiplexer:
                 )
                 self.tracer.step(seen, read)
                 self._receive_control(connection, nid, frame)
+        if connection.decoder.buffered:  # On a slow link one frame can take longer than a stream's timeout.
+            for stream in connection.streams.values():
+                stream.stir()
 
     def _receive_git(self, connection: Connection, nid: NodeId, frame: GitFrame) -> None:
         connection.traffic.received_git_bytes += len(frame.data)

@@ -6,7 +6,8 @@ stop reading its connection, until the worker reports that it has caught up.
 """
 
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -17,8 +18,8 @@ from radkit.trace.tracer import Tracer
 
 SEND_WINDOW = 1 << 20
 RECEIVE_WINDOW = 2 << 20
-FRAME_SIZE = 256 << 10
-"""The reference queues 64 frames of any size, and stalls beyond that, so ours are large."""
+FRAME_SIZE = 64 << 10
+"""The reference stalls on many small frames, and on a slow link takes a large one for silence."""
 
 Role = Literal["fetch", "serve"]
 Post = Callable[[object, int], None]
@@ -26,10 +27,10 @@ Post = Callable[[object, int], None]
 
 
 class StreamOutput(Struct):
-    """From a worker: write this frame."""
+    """From a worker: write these frames."""
 
     stream: "Stream"
-    frame: GitFrame | ControlFrame
+    frames: Sequence[GitFrame | ControlFrame]
 
 
 class StreamDrained(Struct):
@@ -52,11 +53,12 @@ class Stream:
         self.tracer = Tracer()
         """The worker's, once it has taken the task."""
         self._link = link
-        self._timeout = min(timeout, threading.TIMEOUT_MAX)
+        self._timeout = timeout
         self._post = post
         self._changed = threading.Condition(threading.Lock())
         self._inbox = bytearray()
         self._unsent = 0
+        self._stirred_at = 0.0
         self._input_ended = False
         self._closed = False
         self._lost: str | None = None
@@ -74,8 +76,8 @@ class Stream:
         return data
 
     def send(self, data: bytes) -> None:
-        for start in range(0, len(data), FRAME_SIZE):
-            piece = data[start : start + FRAME_SIZE]
+        for start in range(0, len(data), SEND_WINDOW):
+            piece = data[start : start + SEND_WINDOW]
             with self._changed:
                 self._wait_for(lambda: self._unsent < SEND_WINDOW or self._closed, "read")
                 if self._closed and self.role == "serve":
@@ -83,15 +85,23 @@ class Stream:
                 if self._closed:
                     return  # A fetcher learns more from reading on: a refusal, or the server's last words.
                 self._unsent += len(piece)
-            self._post(StreamOutput(self, GitFrame(self.id, piece)), self.tracer.cause)
+            frames = [
+                GitFrame(self.id, piece[at : at + FRAME_SIZE]) for at in range(0, len(piece), FRAME_SIZE)
+            ]
+            self._post(StreamOutput(self, frames), self.tracer.cause)
 
     def send_eof(self) -> None:
         frame = ControlFrame(control_stream(self._link), "eof", self.id)
-        self._post(StreamOutput(self, frame), self.tracer.cause)
+        self._post(StreamOutput(self, [frame]), self.tracer.cause)
 
     def _wait_for(self, condition: Callable[[], bool], awaited: str) -> None:
-        if not self._changed.wait_for(lambda: self._lost is not None or condition(), self._timeout):
-            raise FetchError("timeout", f"timed out: the peer {awaited} nothing for {self._timeout:g} s")
+        """The timeout is for silence: it starts again whenever the stream stirs."""
+        self.stir()
+        while self._lost is None and not condition():
+            patience = self._stirred_at + self._timeout - time.monotonic()
+            if patience <= 0:
+                raise FetchError("timeout", f"timed out: the peer {awaited} nothing for {self._timeout:g} s")
+            self._changed.wait(min(patience, threading.TIMEOUT_MAX))
         if self._lost is not None:
             raise FetchError("reset", f"the connection was lost: {self._lost}")
 
@@ -100,6 +110,10 @@ class Stream:
     @property
     def is_full(self) -> bool:
         return len(self._inbox) >= RECEIVE_WINDOW
+
+    def stir(self) -> None:
+        """Bytes are moving, though the worker may have nothing to show for it yet."""
+        self._stirred_at = time.monotonic()
 
     def deliver(self, data: bytes) -> None:
         with self._changed:
@@ -113,6 +127,7 @@ class Stream:
         with self._changed:
             self.sent += size
             self._unsent -= size
+            self.stir()
             self._changed.notify()
 
     def end_input(self) -> None:

@@ -25,6 +25,7 @@ FailureKind = Literal[
     "queue-full",
     "storage",  # The local disk or repository failed.
     "internal",  # A bug in radkit.
+    "unknown",  # A node in another process gave only words.
 ]
 
 
