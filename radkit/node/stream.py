@@ -65,9 +65,14 @@ class Stream:
 
     # The worker's end, which is a `git.channel.Channel`
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether `receive` would return, or fail, without waiting."""
+        return bool(self._inbox) or self._input_ended or self._lost is not None
+
     def receive(self) -> bytes:
         with self._changed:
-            self._wait_for(lambda: bool(self._inbox) or self._input_ended, "sent")
+            self._wait_for(lambda: self.is_readable, "sent")
             was_full = self.is_full
             data = bytes(self._inbox)
             self._inbox.clear()
