@@ -39,22 +39,25 @@ PREPARED = "radkit-prepared"
 COMMITTED = "radkit-committed"
 LOCK_PATIENCE_SECONDS = 1.0
 _LOCK_RETRY_SECONDS = 0.005
+_LOCK = ".lock"
+_PACKED_REFS_LOCK = PACKED_REFS + _LOCK
+_NEW_PACKED_REFS = "radkit-packed-refs"
 
 
 def carry_out(refs: Refs, plan: Plan, check: Callable[[], None], *, durable: bool = False) -> None:
     """Change the files. `check` is called once they are all locked, and may raise to call it off."""
-    locked: list[str] = []
+    staged: list[str] = []
     try:
         _create(refs.path(PREPARED), msgspec.msgpack.encode(plan), flush=durable)
-        for name, content in plan.items():
-            _lock(refs, name, content, flush=durable or name == PACKED_REFS)
-            locked.append(name)
+        for name, content in _staged_files(plan).items():
+            _stage(refs, name, content, flush=durable or name == _NEW_PACKED_REFS)
+            staged.append(name)
         check()
         os.rename(refs.path(PREPARED), refs.path(COMMITTED))
     except Exception:
-        _undo(refs, locked)
+        _undo(refs, staged)
         raise
-    _complete(refs, plan)
+    _complete(refs, plan, set(staged))
     if durable:
         _flush_folders(refs, plan)
 
@@ -65,54 +68,66 @@ def is_interrupted(refs: Refs) -> bool:
 
 def recover(refs: Refs) -> None:
     """Deal with a plan that was left behind. A lock is known to be ours by what it holds."""
-    if plan := _read_plan(refs, COMMITTED):
-        _complete(refs, {name: new for name, new in plan.items() if _read(refs, name + ".lock") == new})
-        return
-    with suppress(FileNotFoundError):
-        os.unlink(refs.path(COMMITTED))
-    plan = _read_plan(refs, PREPARED)
-    held = {name: _read(refs, name + ".lock") for name in plan}
-    _undo(refs, [name for name, part in held.items() if part is not None and plan[name].startswith(part)])
+    is_committed = os.access(refs.path(COMMITTED), os.F_OK)
+    plan = _read_plan(refs, COMMITTED if is_committed else PREPARED)
+    meant = _staged_files(plan)
+    found = {name: content for name in meant if (content := _read(refs, name)) is not None}
+    if is_committed:
+        _complete(refs, plan, {name for name in found if found[name] == meant[name]})
+    else:
+        _undo(refs, [name for name in found if meant[name].startswith(found[name])])
 
 
-def _complete(refs: Refs, plan: Plan) -> None:
+def _staged_files(plan: Plan) -> dict[str, bytes]:
+    # `packed-refs` stays locked after it has been replaced, until the files of deleted refs are gone.
+    # Otherwise Git could pack those in between, and bring them back to life.
+    files = {_PACKED_REFS_LOCK: b"radkit\n"} if PACKED_REFS in plan else {}
+    return files | {_staged_name(name): content for name, content in plan.items()}
+
+
+def _staged_name(name: str) -> str:
+    return _NEW_PACKED_REFS if name == PACKED_REFS else name + _LOCK
+
+
+def _complete(refs: Refs, plan: Plan, staged: set[str]) -> None:
     for name, content in plan.items():
-        path = refs.path(name)
+        if (source := _staged_name(name)) not in staged:
+            continue  # This much was done before the crash.
         if content == REMOVE:
             with suppress(FileNotFoundError):
-                os.unlink(path)
-            _unlock(refs, name)
+                os.unlink(refs.path(name))
+            _unstage(refs, source)
         else:
-            os.rename(path + b".lock", path)
+            os.rename(refs.path(source), refs.path(name))
+    if _PACKED_REFS_LOCK in staged:
+        _unstage(refs, _PACKED_REFS_LOCK)
     os.unlink(refs.path(COMMITTED))
 
 
-def _undo(refs: Refs, locked: list[str]) -> None:
-    for name in locked:
-        _unlock(refs, name)
+def _undo(refs: Refs, staged: list[str]) -> None:
+    for name in reversed(staged):
+        _unstage(refs, name)
     with suppress(FileNotFoundError):
         os.unlink(refs.path(PREPARED))
 
 
-def _lock(refs: Refs, name: str, content: bytes, *, flush: bool) -> None:
+def _stage(refs: Refs, name: str, content: bytes, *, flush: bool) -> None:
     path = refs.path(name)
-    if os.path.isdir(path):
-        _remove_empty_tree(path)  # What is left of the refs `<name>/…` would stand in the way.
+    if os.path.isdir(destination := refs.path(name.removesuffix(_LOCK))):
+        _remove_empty_tree(destination)  # What is left of the refs that were in it would stand in the way.
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            return _create(path + b".lock", content, flush=flush)
+            return _create(path, content, flush=flush)
         except FileNotFoundError:
             _make_folders(refs, name)
         except FileExistsError:
             time.sleep(_LOCK_RETRY_SECONDS)
-    raise StorageError(
-        f"{name} is locked. If no git or rad is at work on it, remove {os.fsdecode(path)}.lock"
-    )
+    raise StorageError(f"a ref is locked. If no git or rad is at work on it, remove {os.fsdecode(path)}")
 
 
-def _unlock(refs: Refs, name: str) -> None:
-    os.unlink(refs.path(name + ".lock"))
+def _unstage(refs: Refs, name: str) -> None:
+    os.unlink(refs.path(name))
     with suppress(OSError):  # Folders go for as long as they are empty.
         for folder in folders(name):
             os.rmdir(refs.path(folder))
@@ -120,17 +135,19 @@ def _unlock(refs: Refs, name: str) -> None:
 
 def _make_folders(refs: Refs, name: str) -> None:
     for folder in reversed(list(folders(name))):
-        with suppress(FileExistsError):
+        # Git may remove an empty folder at any moment. The caller then comes round again.
+        with suppress(FileExistsError, FileNotFoundError):
             os.mkdir(refs.path(folder))
 
 
 def _flush_folders(refs: Refs, plan: Plan) -> None:
     for folder in {name.rpartition("/")[0] for name, content in plan.items() if content != REMOVE}:
-        descriptor = os.open(refs.path(folder), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with suppress(FileNotFoundError):  # Git has packed it already.
+            descriptor = os.open(refs.path(folder), os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 def _remove_empty_tree(top: bytes) -> None:

@@ -102,8 +102,8 @@ class _Publisher:
         tips = self._resolve([refnames.BRANCHES + branch, *names])
         document = Document((self._signer.nid,), 1, {PROJECT: project})
         rid = RepoId(object_id(BLOB, document.encode()))
-        if repository := self._storage.open(rid):  # The same document is the same repository.
-            return self._push(repository, tips, {})
+        if repository := self._storage.open(rid):
+            return self._rejoin(repository, tips)
 
         with self._storage.draft(rid) as draft:
             root = self._author.propose(draft.objects, document, "Initial revision")
@@ -124,6 +124,16 @@ class _Publisher:
         return self._push(
             repository, self._resolve(names or [refnames.BRANCHES + self._current_branch()]), given
         )
+
+    def _rejoin(self, repository: Repository, tips: dict[str, Oid]) -> Published:
+        """The same document is the same repository. Carry on with it, if it is also the same project."""
+        head = repository.refs.get(refnames.HEAD)
+        if head is None or head not in self._copy.objects:
+            raise WorkingCopyError(
+                f"{repository.rid} was founded with the same details, and has other commits. Give this "
+                "project another name or description"
+            )
+        return self._push(repository, tips, {})
 
     def _push(
         self,

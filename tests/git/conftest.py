@@ -3,6 +3,14 @@ import pytest
 from tests.support.repos import Peer
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_waiting_for_the_disk():
+    """Flushing takes most of these tests' time, and only a power cut could tell the difference."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("os.fsync", lambda descriptor: None)
+        yield
+
+
 @pytest.fixture
 def laptop(tmp_path):
     """The founder, whose storage also plays the server, honest or not."""
