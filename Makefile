@@ -5,8 +5,11 @@ VENV   ?= .venv
 BIN    := $(VENV)/bin
 CACHE  ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/radkit
 
-export RADKIT_CACHE     := $(CACHE)
+export RADKIT_CONSUMERS ?= $(CACHE)/consumers
 export RADKIT_REFERENCE ?= $(CACHE)/reference/bin
+
+# The tests start hundreds of Python processes, and each would compile radkit anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Tests in these folders need more than Python and git, and have targets of their own.
 SPECIAL := interop consumers browser
@@ -33,7 +36,7 @@ interop: $(VENV)/.dev $(RADKIT_REFERENCE)/git-remote-rad
 	$(BIN)/pytest tests/interop
 
 # Needs Node.js and npm.
-test-consumers: $(VENV)/.consumers
+test-consumers: $(VENV)/.consumers $(RADKIT_CONSUMERS)/node_modules/mermaid
 	$(BIN)/pytest tests/consumers
 
 # Needs chromium on the PATH.
@@ -56,6 +59,11 @@ $(addprefix $(VENV)/.,notebooks dev consumers browser): $(VENV)/.%: pyproject.to
 	@echo "Installing radkit[$*] into $(VENV)"
 	@$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@
+
+$(RADKIT_CONSUMERS)/node_modules/mermaid:
+	mkdir -p $(RADKIT_CONSUMERS)
+	npm install --prefix $(RADKIT_CONSUMERS) --no-package-lock --no-audit --no-fund --ignore-scripts \
+		mermaid@11 jsdom@24
 
 $(CACHE)/reference/bin/git-remote-rad:
 	CARGO_TARGET_DIR=$(CACHE)/reference-build cargo install --locked --root $(CACHE)/reference \

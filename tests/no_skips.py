@@ -1,4 +1,4 @@
-"""A pytest plugin: in CI a skipped test is a failure, since nobody would notice that it had stopped running."""
+"""A pytest plugin: in CI a skipped test is a failure, or nobody would notice that it no longer runs."""
 
 import os
 

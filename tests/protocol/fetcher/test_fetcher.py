@@ -93,7 +93,7 @@ def test_a_caller_who_wants_everything_hears_only_of_its_own_fetch():
 
 
 class FetcherRules(RuleBasedStateMachine):
-    """Any order of commands keeps one fetch to a repository, one end to a fetch and one answer to a caller."""
+    """In any order of commands: one fetch to a repository, one end to a fetch, one answer to a caller."""
 
     peers = st.sampled_from([A, B, C])
 
