@@ -1,0 +1,104 @@
+"""A variant is the node's code with some flaws in it. It runs in the simulator and on real sockets alike."""
+
+from functools import cache
+from typing import Self, TypeVar, cast
+
+from msgspec import Struct
+
+from radkit.lab import flaws
+from radkit.lab.errors import look_up
+from radkit.node.wire import Wire
+from radkit.protocol.service.service import Service
+
+T = TypeVar("T")
+
+Flaw = type[Wire] | type[Service]
+
+
+def combine(base: type[T], *classes: type) -> type[T]:
+    """One class that has the changes of all those `classes` that derive from `base`."""
+    parents = tuple(dict.fromkeys(one for one in classes if issubclass(one, base) and one is not base))
+    return cast(type[T], _child_of(parents or (base,)))
+
+
+@cache
+def _child_of(parents: tuple[type, ...]) -> type:
+    return parents[0] if len(parents) == 1 else type("".join(one.__name__ for one in parents), parents, {})
+
+
+class Variant(Struct, frozen=True):
+    name: str
+    flaws: tuple[Flaw, ...] = ()
+    symptom: str = ""
+    """The check that it is known for failing, if there is one."""
+    summary: str = ""
+
+    @classmethod
+    def of(cls, *flaws: Flaw) -> Self:
+        """A variant made of your own subclasses of `Wire` and `Service`."""
+        return cls("+".join(flaw.__name__ for flaw in flaws) or "fixed", flaws)
+
+    @property
+    def wire(self) -> type[Wire]:
+        return combine(Wire, *self.flaws)
+
+    @property
+    def service(self) -> type[Service]:
+        return combine(Service, *self.flaws)
+
+
+def _single(name: str, symptom: str = "") -> Variant:
+    flaw = flaws.FLAWS[name]
+    return Variant(name, (flaw,), symptom, flaw.__doc__ or "")
+
+
+FIXED = Variant("fixed", summary="The node as it ships.")
+
+VARIANTS = {
+    variant.name: variant
+    for variant in (
+        FIXED,
+        Variant(
+            "leak-1",
+            (flaws.DropFetch, flaws.StaleDirection),
+            "marker-leak",
+            "drop-fetch and stale-direction together.",
+        ),
+        Variant(
+            "leak-2",
+            (flaws.DropResult, flaws.StaleDirection),
+            "marker-leak",
+            "drop-result and stale-direction together, as in radicle-node 0.21.1.",
+        ),
+        Variant(
+            "leaky",
+            (flaws.DropFetch, flaws.DropResult, flaws.StaleDirection),
+            "marker-leak",
+            "leak-1 and leak-2 together.",
+        ),
+        Variant(
+            "early-exits",
+            (flaws.DropFetch, flaws.DropResult),
+            summary="drop-fetch and drop-result together, which cancel still makes good.",
+        ),
+        _single("drop-fetch"),
+        _single("drop-result"),
+        _single("stale-direction", "session-mismatch"),
+        _single("drop-task", "marker-leak"),
+        _single("forget-waiters", "stranded-waiter"),
+        _single("match-by-peer", "wrong-fetch-ended"),
+    )
+}
+
+
+def as_variant(wanted: str | Variant | Flaw) -> Variant:
+    """From a name, several names joined by `+`, or a subclass of `Wire` or `Service`."""
+    if isinstance(wanted, Variant):
+        return wanted
+    if not isinstance(wanted, str):
+        return Variant.of(wanted)
+    parts = [look_up(VARIANTS, name.strip(), "variant") for name in wanted.split("+")]
+    if len(parts) == 1:
+        return parts[0]
+    name = "+".join(part.name for part in parts)
+    return Variant(name, tuple(flaw for part in parts for flaw in part.flaws))
