@@ -1,4 +1,4 @@
-"""Fixtures for real nodes in this process. Imports wait until a fixture is used, to keep other tests quick."""
+"""Fixtures for real nodes in this process. Imports wait until a fixture is used."""
 
 import tempfile
 from contextlib import ExitStack
@@ -26,7 +26,7 @@ def short_path():
 
 @pytest.fixture
 def make_node(short_path):
-    """`make_node(home=None, **options)` starts a `Node`, which stops with the test and before its home goes."""
+    """`make_node(home=None, **options)` starts a `Node`, which stops with the test, before its home goes."""
     from radkit.node.node import Node
 
     with ExitStack() as nodes:

@@ -5,7 +5,9 @@ A command's module is imported only when that command runs, so `radkit node` nev
 
 import os
 import sys
+from collections.abc import Iterator, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -57,30 +59,43 @@ SECTIONS = {
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 
 
+class _Commands(Mapping[str, click.Command]):
+    """The commands by name. Looking one up imports it."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        if not self._is_installed(name):
+            raise KeyError(name)
+        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self._is_installed, _MODULES)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _is_installed(self, name: str) -> bool:
+        return name in _MODULES and find_spec(f"{__name__}.{_MODULES[name]}") is not None
+
+
 class _Radkit(click.Group):
-    """Loads commands on demand, and turns expected failures into one line and an exit status."""
+    """Lists the commands under headings, and turns expected failures into one line and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name)
-        return command
+        return list(self.commands)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in SECTIONS.items():
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
-            with formatter.section(heading):
-                formatter.write_dl(
-                    [(f"{name:<10}", command.get_short_help_str(66)) for name, command in commands.items()]
-                )
+            if rows := [(f"{name:<10}", one.get_short_help_str(66)) for name, one in commands.items()]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             result = super().invoke(ctx)
-            sys.stdout.flush()  # A reader that has left shows here, where it can still be handled.
+            if sys.stdout:
+                sys.stdout.flush()  # A reader that has left shows here, where it can still be handled.
         except BrokenPipeError:
             # Python flushes once more as it exits, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -95,7 +110,9 @@ class _Radkit(click.Group):
         return result
 
 
-@click.group("radkit", cls=_Radkit, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "radkit", cls=_Radkit, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, message="%(prog)s %(version)s", prog_name="radkit")
 def main() -> None:
     """A real Radicle node that explains itself.

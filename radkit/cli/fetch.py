@@ -125,8 +125,11 @@ def _progress_bar() -> Iterator[OnProgress | None]:
 
         def show(now: Progress) -> None:
             counts = f"{now.objects:,}/{now.total:,} objects, {amount(now.size)}" if now.total else ""
+            is_new_stage = now.stage != bar.tasks[0].description
             bar.update(
                 task, description=now.stage, completed=now.objects, total=now.total or None, counts=counts
             )
+            if is_new_stage:
+                bar.refresh()
 
         yield show

@@ -1,10 +1,11 @@
 """`radkit node`: the headless node. Whatever is imported here is paid for at every start."""
 
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, TextIO, cast
 
 import click
 from msgspec.structs import replace
@@ -90,10 +91,10 @@ def node(
     """
     recording = Recording(trace, trace_size, trace_files) if trace else None
     config = _load_config(Home(home), config_file, secret or credential("dev.radicle.node.secret"))
-    # A stream of its own: should the log's thread be stuck on a full pipe, it holds no lock that exit needs.
-    stream = open(sys.stdout.fileno(), "w", errors="backslashreplace", closefd=False)  # noqa: PTH123, SIM115
     level = log_level or cast("Level", config.node.log.lower())
-    logging = Logging(stream, level, log_format or ("json" if log_logger == "structured" else "human"))
+    logging = Logging(
+        _standard_output(), level, log_format or ("json" if log_logger == "structured" else "human")
+    )
     _run(
         Node(
             home,
@@ -115,6 +116,13 @@ def _load_config(home: Home, file: Path | None, secret: Path | None) -> Config:
         click.echo(f"Made a new home in {home.path}", err=True)
     config = named or home.load_config()
     return replace(config, node=replace(config.node, secret=str(secret))) if secret else config
+
+
+def _standard_output() -> TextIO:
+    """A stream of the log's own: if its thread is stuck on a full pipe, it holds no lock that exit needs."""
+    if sys.stdout is None:
+        return Path(os.devnull).open("w")
+    return open(sys.stdout.fileno(), "w", errors="backslashreplace", closefd=False)
 
 
 def _run(running: Node) -> None:

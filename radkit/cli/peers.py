@@ -70,8 +70,11 @@ def connect(peer: PeerAddress, persistent: bool, timeout: float, home: Path) -> 
 
     `radkit status` on that node prints its address.
     """
-    attach(home).connect(peer, persistent=persistent, timeout=timeout)
-    click.echo(f"Connected to {peer}.")
+    node = attach(home)
+    node.connect(peer, persistent=persistent, timeout=timeout)
+    # A connection that was already there stays, whatever its address.
+    address = next((session.address for session in node.peers() if session.nid == peer.nid), peer.address)
+    click.echo(f"Connected to {peer.nid} at {address}.")
 
 
 @click.command()

@@ -84,7 +84,9 @@ def publish(
     verb = "Published" if published.created else "Updated" if published.updates else "Nothing new in"
     click.echo(printable(f"{verb} {published.repo.name}: {published.rid}"))
     print_table([(f"  {ref}", str(tip)[:7]) for ref, tip in published.refs.items()])
-    if not node.is_running():
+    if not node.policies().is_seeded(published.rid):
+        click.echo("The repository is blocked, so no peer will hear of this until you `radkit seed` it.")
+    elif not node.is_running():
         click.echo("No node is running. Peers will hear of this once you start one with `radkit node`.")
 
 

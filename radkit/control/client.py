@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 import msgspec
 
 from radkit.control import replies, requests
-from radkit.control.errors import ControlError, ControlTimeoutError, NotRunningError, RefusedError
+from radkit.control.errors import ControlError, ControlTimeoutError, NotRunningError, NotUnderstoodError
 from radkit.control.paths import check_length, socket_path
 from radkit.control.streams import EventStream, LineStream
 from radkit.protocol.ids import NodeId, RepoId
@@ -45,7 +45,7 @@ class Client:
         """Which program the node is. Only radkit knows `trace`."""
         try:
             self.trace(past=False).close()
-        except RefusedError:
+        except NotUnderstoodError:
             return "reference"
         return "radkit"
 
@@ -157,7 +157,7 @@ class Client:
         return stream
 
     def trace(self, *, past: bool = True) -> LineStream:
-        """The lines of a trace file, as they happen. The reference refuses with a `RefusedError`."""
+        """The lines of a trace file, as they happen. The reference raises `NotUnderstoodError`."""
         stream = LineStream(self._send(requests.Trace(past)))
         try:
             replies.raise_if_failure(self._first_line(stream, "trace", self.timeout))

@@ -19,5 +19,9 @@ class RefusedError(ControlError):
     """The node answered with an error."""
 
 
+class NotUnderstoodError(RefusedError):
+    """The node does not know the command, or could not read its arguments."""
+
+
 class BadRequestError(ControlError):
     """A line that a node received is not a request."""

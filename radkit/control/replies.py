@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from radkit.control.errors import RefusedError
+from radkit.control.errors import NotUnderstoodError, RefusedError
 
 MALFORMED = "(de)serialization failed: "
 """How the text of a `Failure` begins if the request was not understood."""
@@ -29,6 +29,8 @@ def raise_if_failure(line: bytes | str) -> None:
         failure = msgspec.json.decode(line, type=Failure)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return
+    if failure.error.startswith(MALFORMED):
+        raise NotUnderstoodError(f"the node did not understand: {failure.error.removeprefix(MALFORMED)}")
     raise RefusedError(failure.error.removeprefix(FAILED).removeprefix("command failed: "))
 
 

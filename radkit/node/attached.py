@@ -14,7 +14,7 @@ from typing import Any
 
 from radkit.control import replies
 from radkit.control.client import Client
-from radkit.control.errors import NotRunningError, RefusedError
+from radkit.control.errors import NotRunningError, NotUnderstoodError, RefusedError
 from radkit.control.streams import LineStream
 from radkit.git.storage import Storage
 from radkit.node.control.shapes import ref_update
@@ -30,6 +30,10 @@ from radkit.protocol.service.commands import ConnectError, SeedInfo, SessionInfo
 from radkit.protocol.service.records import KnownAddress, SyncedAt
 from radkit.protocol.signing import Signer
 from radkit.protocol.worker import Fetched, FetchError
+from radkit.trace.events.fetcher import WaiterAnswered
+
+_LAST_PROGRESS = 1.0
+"""Seconds to wait for the end of a fetch to show in the trace, which lags a little behind the reply."""
 
 
 class _KeyOnDemand(Signer):
@@ -70,7 +74,7 @@ class AttachedNode(Operations):
             return store.current()
 
     def status(self) -> Status:
-        stored = len(self._stored())
+        stored = len(self.storage.rids())
         if not self.is_running():
             return Status(self.nid, self.config.node.alias, self.home.path, False, repositories=stored)
         fetching = self.client.debug().fetching
@@ -97,7 +101,8 @@ class AttachedNode(Operations):
         client = self.client
         match command:
             case commands.Connect():
-                return self._connect(command, timeout or CONNECT_TIMEOUT)
+                self._connect(command, timeout or CONNECT_TIMEOUT)
+                return None
             case commands.Disconnect(nid):
                 if connected := nid in self._connected():  # Otherwise the reference would never answer.
                     client.disconnect(nid)
@@ -176,13 +181,14 @@ class AttachedNode(Operations):
     def _reporting(self, rid: RepoId, report: OnProgress) -> Iterator[None]:
         try:
             stream = self.client.trace(past=False)
-        except RefusedError:
+        except NotUnderstoodError:
             yield  # The reference does not tell.
             return
         follower = threading.Thread(target=_follow, args=(stream, rid, report), name="radkit-progress")
         follower.start()
         try:
             yield
+            follower.join(_LAST_PROGRESS)
         finally:
             stream.close()
             follower.join()
@@ -194,7 +200,14 @@ def _follow(stream: LineStream, rid: RepoId, report: OnProgress) -> None:
     progress = Progress()
     with suppress(TraceError):  # Closing the stream may cut its last line.
         while lines := stream.read():
-            progress = report_progress(decode_lines(lines), rid, progress, report)
+            events = decode_lines(lines)
+            progress = report_progress(events, rid, progress, report)
+            if any(isinstance(event, WaiterAnswered) and _is_success(event, rid) for event in events):
+                return
+
+
+def _is_success(answered: WaiterAnswered, rid: RepoId) -> bool:
+    return answered.outcome == "success" and answered.rid == str(rid)
 
 
 def _session(session: replies.Session, alias: str) -> SessionInfo:

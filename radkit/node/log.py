@@ -17,7 +17,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 
 
 class Log(Observer):
-    """If the stream is slow, events are lost and a line says how many. If it is closed, the node carries on."""
+    """A slow stream loses events, and a line says how many. A closed one does not stop the node."""
 
     def __init__(self, bus: Bus, logging: Logging) -> None:
         shown = LEVELS[LEVELS.index(logging.level) :]

@@ -21,19 +21,11 @@ from radkit.node.companions import CacheRefresher, Inbox
 from radkit.node.control.answers import Answers
 from radkit.node.control.claim import claim, listen
 from radkit.node.control.server import ControlServer
-from radkit.node.engine import CommandTimeoutError, Engine
+from radkit.node.engine import Engine
 from radkit.node.home import Home
 from radkit.node.log import Log
 from radkit.node.operations import Operations, Peer, peer_address
-from radkit.node.options import (
-    DEFAULT_ALIAS,
-    Logging,
-    Passphrase,
-    Recording,
-    unlock,
-    with_addresses,
-    with_settings,
-)
+from radkit.node.options import DEFAULT_ALIAS, Logging, Passphrase, Recording, configure, unlock
 from radkit.node.results import OnProgress, Status
 from radkit.node.watching import ProgressReporter, wait_for
 from radkit.node.wire import Wire
@@ -66,11 +58,12 @@ class NodeStateError(RadkitError):
 class Node(Operations):
     """A node runs once, from `start` to `stop` or for the length of a `with` block.
 
-    `home` is made if it is not there, with the key of the 32-byte seed `key` if that is given. A home made here
-    dials nobody and listens on a free loopback port. With no `home`, a temporary one lasts as long as the node.
+    `home` is made if it is not there, with the key of the 32-byte seed `key` if that is given. A home made
+    here dials nobody and listens on a free loopback port. With no `home`, a temporary one lasts as long as
+    the node.
 
-    `alias`, `listen`, `connect` and `config` hold for this run and are not saved. `config` is a whole `Config`,
-    or keys of the `node` object of `config.json`. `trace` and `log` say where to record and to log, `control`
+    `alias`, `listen`, `connect` and `config` override `config.json` for this run. `config` is a whole
+    `Config`, or keys of the file's `node` object. `trace` and `log` say where to record and to log, `control`
     whether to open the control socket, and `ring` how many events the bus keeps. `wire` and `service` may be
     subclasses that behave differently.
     """
@@ -174,7 +167,7 @@ class Node(Operations):
 
     def status(self) -> Status:
         if not self.is_running():
-            return Status(self.nid, self.alias, self.home.path, False, repositories=len(self._stored()))
+            return Status(self.nid, self.alias, self.home.path, False, repositories=len(self.storage.rids()))
         active, queued = self.engine.query(_count_fetches)
         return Status(
             self.nid,
@@ -184,7 +177,7 @@ class Node(Operations):
             implementation="radkit",
             listening=self.listen_addresses,
             peers=len(self._connected()),
-            repositories=len(self._stored()),
+            repositories=len(self.storage.rids()),
             active_fetches=active,
             queued_fetches=queued,
         )
@@ -192,6 +185,7 @@ class Node(Operations):
     def wait_for(
         self,
         kind: type[E] | str,
+        /,
         where: Callable[[E], object] | None = None,
         *,
         after: int = 0,
@@ -219,7 +213,7 @@ class Node(Operations):
         """The node's whole state at this moment, as an event."""
         from radkit.node.checkpoint import checkpoint
 
-        return self.engine.query(lambda wire: checkpoint(wire, self.bus))
+        return self.engine.query(lambda wire: checkpoint(wire, self.bus, self.engine.controller))
 
     def trace(self, *, past: bool = True) -> "TraceFeed":
         """The trace as a stream of records, which ends when the node stops."""
@@ -230,17 +224,14 @@ class Node(Operations):
         return feed
 
     def _ask(self, command: commands.Command, timeout: float | None = None) -> Any:
-        try:
-            return self.engine.ask(command, timeout)
-        except CommandTimeoutError as error:
-            raise TimeoutError from error
+        return self.engine.ask(command, timeout)
 
     def _reporting(self, rid: RepoId, report: OnProgress) -> AbstractContextManager[object]:
         return ProgressReporter(self.bus, rid, report)
 
     def _assemble(self, parts: ExitStack) -> None:
         self.home = self._find_home(parts)
-        self.config = self._configure()
+        self.config = configure(self.home, self._settings, self._alias, self._listen, self._connect)
         parts.enter_context(claim(self.home))
         signer = unlock(self.home, self.config.node.secret, self._passphrase)
         self.home.prepare()
@@ -251,7 +242,7 @@ class Node(Operations):
         # waits in its backlog.
         listener = parts.enter_context(listen(self.home.socket_path)) if self._has_control else None
         self._start_observers(parts)
-        # The server starts after the engine and also stops after it, so callers hear how their work ended.
+        # These parts start after the engine and also stop after it, so that they can tell how it ended.
         after_engine = parts.enter_context(ExitStack())
         after_engine.callback(self._end_feeds)
         self._engine = Engine(
@@ -264,6 +255,8 @@ class Node(Operations):
         tracer = self.bus.tracer("control")
         for warning in self.config.warnings:
             tracer.emit(Problem("configuration", warning))
+        if self._recording:  # Only now, so that a start that keeps failing does not rotate the evidence away.
+            after_engine.enter_context(self._recorder(self._recording))
         if listener:
             server = ControlServer(listener, Answers(self, self._stop_soon).prepare, tracer)
             server.start()
@@ -282,27 +275,19 @@ class Node(Operations):
             Home.create(path, self._alias or DEFAULT_ALIAS, listen=[ANY_LOOPBACK_PORT], seed=self._key)
         return home
 
-    def _configure(self) -> Config:
-        settings = self._settings
-        if isinstance(settings, Config):
-            config = settings
-        else:
-            config = with_settings(self.home.load_config(), settings or {})
-        if self._alias not in (None, config.node.alias):
-            config = with_settings(config, {"alias": self._alias})
-        return with_addresses(config, self._listen, self._connect)
-
     def _start_observers(self, parts: ExitStack) -> None:
         if self._logging:
             parts.enter_context(Log(self.bus, self._logging))
-        if self._recording:
-            from radkit.node.feed import RingReader
-            from radkit.node.recorder import Recorder
-
-            ring = RingReader(self.bus, self.checkpoint)
-            parts.enter_context(Recorder(self._recording, self.header, ring, self.bus.tracer("recorder")))
         parts.enter_context(CacheRefresher(self.home, self.bus))
         parts.enter_context(Inbox(self.home, self.nid, self.bus, lambda: self.storage))
+
+    def _recorder(self, recording: Recording) -> AbstractContextManager[object]:
+        from radkit.node.feed import RingReader
+        from radkit.node.recorder import Recorder
+
+        return Recorder(
+            recording, self.header, RingReader(self.bus, self.checkpoint), self.bus.tracer("recorder")
+        )
 
     def _end_feeds(self) -> None:
         for feed in list(self._feeds):

@@ -6,15 +6,16 @@ control socket. Storage and policies are files, and are read directly either way
 
 import os
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from radkit.git.storage import Storage
 from radkit.node.home import Home
-from radkit.node.results import OnProgress, Repo, Status
+from radkit.node.results import OnProgress, Progress, Repo, Status
 from radkit.protocol.address import Address, PeerAddress
-from radkit.protocol.errors import InvalidValueError, RadkitError
+from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.names import check_alias
 from radkit.protocol.policy import Following, Policies, Scope, Seeding
@@ -24,8 +25,6 @@ from radkit.protocol.settings import choose
 from radkit.protocol.worker import FEATURE_LEVELS, FeatureLevel, Fetched, FetchError
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from radkit.git.checkout import CheckedOut
     from radkit.git.publish import Published
 
@@ -77,7 +76,7 @@ class Operations(ABC):
         return list(self._ask(commands.ListSessions()))
 
     def connect(self, peer: "Peer", *, persistent: bool = False, timeout: float = CONNECT_TIMEOUT) -> None:
-        """Return once connected, or raise `ConnectError`. A persistent peer is redialled whenever it is lost."""
+        """Return once connected, or raise `ConnectError`. A persistent peer is redialled if it is lost."""
         address = peer_address(peer)
         try:
             self._ask(commands.Connect(address, persistent), timeout)
@@ -122,7 +121,8 @@ class Operations(ABC):
     def repos(self) -> list[Repo]:
         """Everything that is stored or has a policy, by name."""
         policies = self.policies()
-        repos = [self._describe(rid, policies.of(rid)) for rid in {*self._stored(), *policies.seeding}]
+        rids = {*self.storage.rids(), *policies.seeding}
+        repos = [Repo.read(self.storage, rid, policies.of(rid)) for rid in rids]
         return sorted(repos, key=lambda repo: (not repo.name, repo.name.casefold(), repo.rid))
 
     def fetch(
@@ -144,11 +144,8 @@ class Operations(ABC):
         if minimum_level is not None:
             choose(minimum_level, FEATURE_LEVELS)
         sources = self._sources(rid) if peer is None else [self._reach(peer)]
-        policies = self.policies()
         with self._reporting(rid, progress) if progress else nullcontext():
-            seeded_here = (
-                seed and rid not in policies.seeding and not policies.is_seeded(rid) and self.seed(rid)
-            )
+            seeded_here = seed and self._seed_if_undecided(rid)
             try:
                 return self._fetch_from_any(sources, rid, timeout, minimum_level)
             except RadkitError:
@@ -178,6 +175,9 @@ class Operations(ABC):
         stored = self.storage.inspect(rid)
         if stored is None or peer is not None:
             stored = self.fetch(rid, peer, timeout=timeout, progress=progress).repo
+        self._seed_if_undecided(rid)
+        if progress:
+            progress(Progress("checkout"))
         return checkout(self.storage, rid, target or Path(_folder_name(stored.name) or rid.bare))
 
     def publish(
@@ -187,7 +187,7 @@ class Operations(ABC):
         name: str | None = None,
         description: str = "",
         default_branch: str | None = None,
-        refs: "Sequence[str]" = (),
+        refs: Sequence[str] = (),
         rid: RepoId | str | None = None,
         force: bool = False,
     ) -> "Published":
@@ -207,12 +207,15 @@ class Operations(ABC):
             refs=refs,
             force=force,
         )
-        rid, policies = published.rid, self.policies()
-        if rid not in policies.seeding and not policies.is_seeded(rid):
-            self._ask(commands.SetSeeding(rid, Seeding("allow")))
-        if self._ask(commands.AddInventory(rid)):
-            self._ask(commands.AnnounceRefs(rid, (self.nid,)))
+        self._seed_if_undecided(published.rid)
+        if self._ask(commands.AddInventory(published.rid)):
+            self._ask(commands.AnnounceRefs(published.rid, (self.nid,)))
         return published
+
+    def _seed_if_undecided(self, rid: RepoId) -> bool:
+        """Seed a repository, unless that is already so or would override a policy. Returns whether it did."""
+        policies = self.policies()
+        return rid not in policies.seeding and not policies.is_seeded(rid) and self.seed(rid)
 
     def _reach(self, peer: "Peer") -> NodeId:
         """Connect to `peer`, if it comes with an address and is not connected yet."""
@@ -225,7 +228,7 @@ class Operations(ABC):
     def _connected(self) -> list[NodeId]:
         return [session.nid for session in self.peers() if session.state == "connected"]
 
-    def _sources(self, rid: RepoId) -> "list[Peer]":
+    def _sources(self, rid: RepoId) -> list["Peer"]:
         """Whom to ask, likeliest first. Any peer may have the repository: its inventory may be on its way."""
         connected, seeds = self._connected(), self.seeds(rid)
         near: list[Peer] = [seed.nid for seed in seeds if seed.nid in connected]
@@ -240,7 +243,7 @@ class Operations(ABC):
 
     def _fetch_from_any(
         self,
-        sources: "Sequence[Peer]",
+        sources: Sequence["Peer"],
         rid: RepoId,
         timeout: float | None,
         minimum_level: FeatureLevel | None,
@@ -261,37 +264,6 @@ class Operations(ABC):
             raise FetchError("not-connected", f"no peer is connected, and none is known to seed {rid}")
         reasons = "".join(f"\n  {node_id(source)}: {error}" for source, error in failures)
         raise FetchError(failures[0][1].kind, f"could not fetch {rid} from any peer:{reasons}")
-
-    def _stored(self) -> list[RepoId]:
-        stored = []
-        for folder in self.storage.path.glob("z*"):
-            with suppress(InvalidValueError):
-                stored.append(RepoId.parse(folder.name))
-        return stored
-
-    def _describe(self, rid: RepoId, seeding: Seeding) -> Repo:
-        policy, scope = seeding.policy, seeding.scope if seeding.policy == "allow" else None
-        try:
-            repository = self.storage.open(rid)
-            if repository is None:
-                return Repo(rid, policy, scope)
-            _, document = repository.identity()
-            head = repository.refs.get("HEAD")
-        except (RadkitError, OSError) as error:
-            return Repo(rid, policy, scope, stored=True, problem=str(error))
-        if (project := document.project) is None:
-            return Repo(rid, policy, scope, stored=True, public=document.public, head=head)
-        return Repo(
-            rid,
-            policy,
-            scope,
-            True,
-            project.name,
-            project.description,
-            document.public,
-            project.default_branch,
-            head,
-        )
 
 
 def _folder_name(name: str) -> str:

@@ -13,6 +13,7 @@ from radkit.node.keys import PassphraseError
 from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.config import Config, parse_config
 from radkit.protocol.errors import InvalidValueError
+from radkit.protocol.names import check_alias
 from radkit.protocol.signing import Signer
 from radkit.trace.events.base import Level
 
@@ -52,25 +53,31 @@ def unlock(home: Home, secret: str | None, passphrase: Passphrase) -> Signer:
         return home.load_signer(passphrase(), secret=secret)
 
 
-def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
+def configure(
+    home: Home,
+    settings: Config | Mapping[str, Any] | None,
+    alias: str | None,
+    listen: Iterable[Address] | None,
+    connect: Iterable[PeerAddress],
+) -> Config:
+    """The configuration for one run. `listen` replaces the configured addresses, and `connect` adds peers."""
+    config = settings if isinstance(settings, Config) else _changed(home.load_config(), settings or {})
+    node = replace(
+        config.node,
+        alias=config.node.alias if alias is None else check_alias(alias),
+        listen=config.node.listen if listen is None else tuple(listen),
+        connect=(*config.node.connect, *connect),
+    )
+    return replace(config, node=node)
+
+
+def _changed(config: Config, settings: Mapping[str, Any]) -> Config:
     """`config` with some keys of its `node` object changed. They are checked as the file's are."""
     if not settings:
         return config
     node = _merged(config.node.to_json(), settings)
     changed = parse_config(msgspec.json.encode({"node": node}, enc_hook=str), "config")
     return replace(config, node=changed.node, warnings=config.warnings + changed.warnings)
-
-
-def with_addresses(
-    config: Config, listen: Iterable[Address] | None, connect: Iterable[PeerAddress]
-) -> Config:
-    """`listen` replaces the configured addresses, and `connect` adds to the configured peers."""
-    node = replace(
-        config.node,
-        listen=config.node.listen if listen is None else tuple(listen),
-        connect=(*config.node.connect, *connect),
-    )
-    return replace(config, node=node)
 
 
 def _merged(base: Any, changes: Any) -> Any:

@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from radkit.git.storage import Storage
 from radkit.protocol.address import Address
+from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, Oid, RepoId
-from radkit.protocol.policy import Scope, Verdict
+from radkit.protocol.policy import Scope, Seeding, Verdict
 from radkit.trace.events import Event
 from radkit.trace.events.worker import Progressed, StageBegan, TaskStarted
 
@@ -45,6 +48,23 @@ class Repo(Struct, frozen=True):
     problem: str = ""
     """Why it cannot be read, if it cannot."""
 
+    @classmethod
+    def read(cls, storage: Storage, rid: RepoId, seeding: Seeding) -> "Repo":
+        repo = cls(rid, seeding.policy, seeding.scope if seeding.policy == "allow" else None)
+        try:
+            repository = storage.open(rid)
+            if repository is None:
+                return repo
+            _, document = repository.identity()
+            repo = replace(repo, stored=True, public=document.public, head=repository.refs.get("HEAD"))
+        except (RadkitError, OSError) as error:
+            return replace(repo, stored=True, problem=str(error))
+        if (project := document.project) is None:
+            return repo
+        return replace(
+            repo, name=project.name, description=project.description, default_branch=project.default_branch
+        )
+
 
 class Progress(Struct, frozen=True):
     """How far a fetch has come. The counts are those of the pack that is arriving."""
@@ -68,7 +88,7 @@ class Progress(Struct, frozen=True):
 PROGRESS_EVENTS = (TaskStarted, StageBegan, Progressed)
 
 OnProgress = Callable[[Progress], None]
-"""Called in another thread than the caller's, and never after the call has returned."""
+"""May be called in another thread than the caller's, but never after the call has returned."""
 
 
 def report_progress(events: list[Event], rid: RepoId, progress: Progress, report: OnProgress) -> Progress:

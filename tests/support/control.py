@@ -28,10 +28,14 @@ def exchange(path, request):
     return answer(call(path, request))
 
 
-def shape(value):
-    """A JSON value with each leaf replaced by its type, and each list by the shapes in it."""
+def leaves(value, path=()):
+    """The shape of a JSON value: the path to each leaf in it, with the leaf's type."""
     if isinstance(value, dict):
-        return {key: item if key in ("status", "type") else shape(item) for key, item in value.items()}
+        return {leaf for key, item in value.items() for leaf in leaves(item, (*path, _generic(key)))}
     if isinstance(value, list):
-        return sorted({json.dumps(shape(item), sort_keys=True) for item in value})
-    return type(value).__name__
+        return {leaf for item in value for leaf in leaves(item, (*path, "[]"))}
+    return {(*path, type(value).__name__)}
+
+
+def _generic(key):
+    return "NID" if key.startswith("z6Mk") else key

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -41,7 +42,7 @@ class Answers:
     def prepare(self, request: requests.Request) -> Conversation:
         match request:
             case requests.Subscribe():
-                # This cannot wait for the caller's thread: the next request may be the one that causes events.
+                # This cannot wait for the caller's thread: the very next request may cause events.
                 from radkit.node.control.events import SOURCES
 
                 subscription = self._node.bus.subscribe(SOURCES, SUBSCRIBER_BACKLOG)
@@ -49,6 +50,8 @@ class Answers:
                 return partial(self._stream_events, subscription)
             case requests.Trace():
                 return partial(self._stream_trace, request)
+            case requests.Fetch():
+                return partial(self._fetch, request)
             case requests.Shutdown():
                 return self._stop
             case _:
@@ -80,8 +83,6 @@ class Answers:
             case requests.Disconnect(nid):
                 ask(commands.Disconnect(NodeId.parse(nid)))
                 return {}
-            case requests.Fetch():
-                return self._fetch(request, caller)
             case requests.Seed(rid, scope):
                 return self._change(caller, commands.SetSeeding(RepoId.parse(rid), Seeding("allow", scope)))
             case requests.Unseed(rid):
@@ -116,13 +117,20 @@ class Answers:
             return replies.Failure(replies.FAILED + "the operation timed out")
         return replies.Connected()
 
-    def _fetch(self, request: requests.Fetch, caller: Caller) -> replies.FetchReply:
+    def _fetch(self, request: requests.Fetch, caller: Caller) -> None:
         rid, nid = RepoId.parse(request.rid), NodeId.parse(request.nid)
         level = request.signed_references_minimum_feature_level
         try:
-            return shapes.fetched(self._ask(caller, commands.Fetch(rid, nid, request.timeout.seconds, level)))
+            fetched = self._ask(caller, commands.Fetch(rid, nid, request.timeout.seconds, level))
         except FetchError as error:
-            return replies.FetchFailed(error.reason)
+            caller.reply(replies.FetchFailed(error.reason))
+            return
+        caller.reply(shapes.fetched(fetched))
+        if fetched.clone:
+            # A clone adds to the inventory in node.db. `rad` reads that only after we have hung up, so this
+            # need not delay the reply.
+            with suppress(RadkitError):
+                self._node.engine.flush()
 
     def _change(self, caller: Caller, command: commands.Command) -> replies.Changed:
         changed = self._ask(caller, command)
@@ -171,7 +179,8 @@ class Answers:
         caller.on_dismissal(subscription.close)
         try:
             while (events := subscription.take(PRESENCE_INTERVAL)) or not subscription.closed:
-                caller.check_presence()
+                if not events:
+                    caller.check_presence()
                 for event in events:
                     if isinstance(event, Gap):
                         raise RadkitError(f"this subscriber fell behind, and missed {event.lost} events")

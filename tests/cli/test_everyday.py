@@ -1,0 +1,223 @@
+"""The everyday commands, as a user types them."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+
+import pytest
+from click.testing import CliRunner
+
+from radkit.cli import main
+from radkit.control.client import Client
+from radkit.node.home import Home
+from radkit.trace.reading import read_trace
+from tests.support.repos import signer_named
+
+RADKIT = [sys.executable, "-m", "radkit"]
+ABSENT = "rad:z3gavCdYbXD4nt67k8tfP9vAEArdE"
+STRANGER = str(signer_named("stranger").nid)
+
+
+@pytest.fixture
+def home(short_path, monkeypatch):
+    monkeypatch.setenv("RADKIT_HOME", str(short_path / "home"))
+    return Home(short_path / "home")
+
+
+@pytest.fixture
+def radkit(home):
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result.output
+
+    return run
+
+
+@pytest.fixture
+def start_node(home):
+    """`radkit node` in a process of its own. It has started once it has logged that it listens."""
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [*RADKIT, "node", "--listen", "127.0.0.1:0", *map(str, arguments)]
+            process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            stack.callback(process.kill)
+            return process, next(line for line in process.stdout if "listening on" in line)
+
+        yield start
+
+
+def test_help_lists_every_command(radkit):
+    text = radkit("--help")
+    for name in main.list_commands(None):
+        assert f"\n  {name} " in text
+    assert "No such command" in radkit("stauts", status=2)
+
+
+def test_init_makes_a_quiet_home_and_never_a_second(radkit, home):
+    assert "radkit init" in radkit("status", status=1)
+    assert "space" in radkit("init", "--alias", "two words", status=2)
+    assert not home.path.exists()
+    assert str(radkit("init", "--alias", "laptop")).count(str(home.load_node_id())) == 1
+    config = radkit("config", "--json")
+    assert (config["node"]["alias"], config["node"]["network"], config["preferredSeeds"]) == (
+        "laptop",
+        "test",
+        [],
+    )
+    assert "node.limits.fetchTimeout" in radkit("config")
+    assert "already a home" in radkit("init", status=1)
+
+
+def test_only_join_selects_the_public_network(radkit):
+    radkit("init", "--join")
+    assert radkit("config", "--json")["node"]["network"] == "main"
+
+
+def test_config_names_a_mistake_and_keeps_warnings_out_of_the_json(radkit, home):
+    home.path.mkdir()
+    home.config_path.write_bytes(b'\xef\xbb\xbf{"node": {"alias": "laptop",\r\n "wrokers": 2}}\r\n')
+    assert radkit("config", "--json")["node"]["alias"] == "laptop"
+    assert "wrokers" in radkit("config")
+    assert list(home.path.iterdir()) == [home.config_path]
+    home.config_path.write_text("")
+    assert "config.json: the file is empty" in radkit("config", status=1)
+
+
+def test_with_no_node_running(radkit, source):
+    radkit("init")
+    assert radkit("status", "--json", status=3)["running"] is False
+    assert "No node is running" in radkit("stop")
+    assert "takes effect" in radkit("seed", ABSENT, "--scope", "followed")
+    for command in (["peers"], ["fetch", ABSENT], ["connect", f"{STRANGER}@127.0.0.1:1"]):
+        assert "start one with `radkit node`" in radkit(*command, status=1)
+    assert "Published notes" in radkit("publish", source.path, "--description", "[b]\x1b[2Jx")
+    assert "Nothing new" in radkit("publish", source.path)
+    listing = radkit("repos")
+    assert "(not fetched)" in listing
+    assert "[b]\ufffd[2Jx" in listing
+    assert "No longer" in radkit("unseed", ABSENT)
+    assert "Blocked" in radkit("block", STRANGER)
+    assert radkit("peers", "--policies", "--json") == [{"nid": STRANGER, "alias": "", "policy": "block"}]
+
+
+def test_a_clone_from_an_address_needs_no_running_node(radkit, home, make_node, source, tmp_path):
+    laptop = make_node()
+    rid = laptop.publish(source.path).rid
+    radkit("init")
+    assert "Cloned" in radkit("clone", rid, tmp_path / "copy", "--from", laptop.address)
+    assert (tmp_path / "copy" / "README").read_text() == "hello\n"
+    assert not home.socket_path.exists()
+
+
+def test_a_day_with_a_running_node(radkit, home, make_node, source, tmp_path, monkeypatch):
+    laptop, node = make_node(alias="laptop"), make_node(home)
+    rid = laptop.publish(source.path).rid
+    assert str(node.address) in radkit("status")
+    assert "No peers" in radkit("peers")
+    radkit("connect", laptop.address)
+    [peer] = radkit("peers", "--json")
+    assert (peer["nid"], peer["state"], peer["address"]) == (
+        str(laptop.nid),
+        "connected",
+        str(laptop.address.address),
+    )
+    assert "radkit seed" in radkit("fetch", rid, status=1)
+
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    radkit("clone", rid)
+    assert (tmp_path / "work" / "notes" / "README").exists()
+    assert "not an empty folder" in radkit("clone", rid, status=1)
+    assert "up to date" in radkit("fetch", rid, laptop.nid)
+    assert radkit("fetch", rid, "--json") == {"rid": str(rid), "name": "notes", "clone": False, "updated": []}
+    [repo] = radkit("repos", "--json")
+    assert (repo["rid"], repo["head"]) == (str(rid), source.git("rev-parse", "HEAD"))
+    assert "laptop" in radkit("peers")
+
+    assert "Following" in radkit("follow", laptop.nid)
+    assert "is now neither" in radkit("unfollow", laptop.nid)
+    assert "Disconnected" in radkit("disconnect", laptop.nid)
+    assert "Stopped" in radkit("stop")
+    assert node.wait(timeout=10)
+
+
+def test_clone_shows_a_progress_bar_on_a_terminal(home, make_node, source, tmp_path):
+    laptop = make_node()
+    make_node(home)
+    command = [
+        *RADKIT,
+        "clone",
+        str(laptop.publish(source.path).rid),
+        tmp_path / "c",
+        "--from",
+        str(laptop.address),
+    ]
+    screen, terminal = pty.openpty()
+    shown = b""
+    with subprocess.Popen(
+        command, stdout=terminal, stderr=terminal, env={**os.environ, "TERM": "xterm"}
+    ) as process:
+        os.close(terminal)
+        with suppress(OSError):
+            while data := os.read(screen, 4096):
+                shown += data
+    os.close(screen)
+    assert process.returncode == 0
+    assert b" objects, " in shown
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_node_makes_a_home_and_stops_cleanly_on_a_signal(start_node, home, tmp_path, number):
+    process, line = start_node("--trace", tmp_path / "trace.jsonl", "--log-logger", "structured", "--force")
+    assert json.loads(line)["event"] == "wire.listening"
+    process.send_signal(signal.SIGHUP)
+    assert Client.for_home(home).node_id() == str(home.load_node_id())
+    process.send_signal(number)
+    assert process.wait() == 0
+    assert "node.stopped" in process.stdout.read()
+    assert not home.socket_path.exists()
+    assert read_trace(tmp_path / "trace.jsonl")[1][-1].name == "node.stopped"
+
+
+def test_node_refuses_a_second_and_starts_again_after_a_crash(start_node, radkit, home):
+    first, _ = start_node()
+    second = subprocess.run([*RADKIT, "node", "--force"], capture_output=True, text=True)
+    assert (second.returncode, second.stderr) == (1, f"Error: a node is already running in {home.path}\n")
+    first.kill()
+    first.wait()
+    assert home.socket_path.exists()
+    third, _ = start_node()
+    third.stdout.close()  # Nobody reads the log, and the node does not mind.
+    radkit("seed", ABSENT)
+    radkit("stop")
+    assert third.wait() == 0
+
+
+def test_node_takes_another_configuration_and_key(start_node, home, short_path, monkeypatch):
+    other = Home.create(short_path / "other", "elsewhere", passphrase="secret")
+    monkeypatch.setenv("RAD_PASSPHRASE", "secret")
+    start_node("--config", other.config_path, "--secret", other.key_path, "--log-level", "INFO")
+    client = Client.for_home(home)
+    assert (client.config()["alias"], client.node_id()) == ("elsewhere", str(other.load_node_id()))
+
+
+def test_node_starts_without_the_heavy_libraries():
+    code = "import sys, radkit.cli.node; print(*sys.modules)"
+    loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    assert "radkit.node.engine" in loaded
+    assert not loaded & {"cryptography", "dulwich", "rich", "textual", "subprocess", "radkit.analysis"}
+
+
+def test_a_reader_that_has_left_is_no_error_to_shout_about(radkit):
+    radkit("init")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*RADKIT, "config"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
