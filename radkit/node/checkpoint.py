@@ -25,9 +25,8 @@ _UNHELD = (
 _IGNORED = "the connection is gone, and the session still says connected"
 
 
-def checkpoint(wire: Wire, bus: Bus, controller: Controller | None = None) -> state.Checkpoint:
+def checkpoint(wire: Wire, bus: Bus, controller: Controller) -> state.Checkpoint:
     """Call this on the reactor thread, between two commands or two turns, when no marker is in its hand."""
-    controller = controller or wire.post.__self__  # type: ignore[attr-defined]
     node = _Survey(wire, bus, controller).node
     model = state.Model({node.id: node})
     return state.Checkpoint(model, observed=True, node=node.id, seq=node.seq, time=node.time, turn=node.turn)
