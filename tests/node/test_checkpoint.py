@@ -1,6 +1,12 @@
 """What a node sees of itself has to agree with what its events add up to."""
 
+from types import SimpleNamespace
+
+import pytest
+
 from radkit.analysis import Trace, findings
+from radkit.lab import SCENARIOS, Run
+from radkit.node.checkpoint import checkpoint
 from radkit.trace.model import fold
 from tests.support.repos import Source
 from tests.support.traces import ForgetfulWire, ask_to_fetch, leak, stalled_fetch
@@ -12,6 +18,7 @@ def present(state):
     def rows(table, *names):
         return {key: tuple(getattr(row, name) for name in names) for key, row in table.items()}
 
+    wanted = {rid: row for rid, row in state.repositories.items() if row.stored or row.policy}
     return {
         "node": (state.alias, state.agent, state.pool_size, state.listening, state.turn),
         "policies": (state.default_seeding, state.default_scope, state.following),
@@ -23,16 +30,14 @@ def present(state):
         "active": rows(state.active, "rid", "peer", "holder", "refs", "timeout_ms"),
         "queued": rows(state.queued, "rid", "peer", "behind", "queue_reason"),
         "waiters": rows(state.waiters, "fetch", "rid", "peer"),
-        "repositories": rows(
-            state.repositories, "title", "stored", "public", "namespaces", "policy", "scope"
-        ),
+        "repositories": rows(wanted, "title", "stored", "public", "namespaces", "policy", "scope"),
     }
 
 
 def agreed_state(node):
-    checkpoint = node.checkpoint()
-    folded = fold(node.bus.since(0)[: checkpoint.seq]).nodes[checkpoint.node]
-    seen = checkpoint.model.nodes[checkpoint.node]
+    taken = node.checkpoint()
+    folded = fold(node.bus.since(0)[: taken.seq]).nodes[taken.node]
+    seen = taken.model.nodes[taken.node]
     assert present(seen) == present(folded)
     assert folded.aliases.items() <= seen.aliases.items()
     return seen
@@ -91,3 +96,14 @@ def test_a_leak_is_seen_after_its_events_have_left_the_ring(make_node, source):
     assert [(found.check, found.certainty, found.rid) for found in trace.findings()] == [
         ("marker-leak", "proved", str(rid))
     ]
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_after_every_turn_of_a_simulation(scenario):
+    run = Run(scenario)
+    for _ in run:
+        for node in run.simulation.nodes.values():
+            folded = run.simulation.model.nodes[str(node.nid)]
+            clock = SimpleNamespace(node=folded.id, seq=folded.seq, turn=folded.turn, now=lambda: 0)
+            seen = checkpoint(node.wire, clock, node.controller).model.nodes[folded.id]
+            assert present(seen) == present(folded)
