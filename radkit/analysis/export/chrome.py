@@ -11,6 +11,8 @@ import msgspec
 from radkit.analysis.export.timeline import Arrow, Timeline, Track
 from radkit.analysis.export.walk import Walk
 
+_APART_NS = 10
+
 
 class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     ph: str
@@ -34,33 +36,52 @@ class _Canvas:
         self._output = output
         self._records: list[_Record] = []
         self._separator = b""
+        self._edges: dict[Track, int] = {}
 
-    def _put(self, phases: str, track: Track, time: int, name: str, details: object) -> None:
-        """`phases` has the phase for a thread, and then the one for a lane."""
-        record = _Record(phases[0], track.process, track.id, time / 1000, name, details)
-        if track.kind == "lane":
-            record.ph, record.cat, record.id2 = phases[1], "fetch", {"local": hex(track.id)}
-            record.tid = track.process
-        self._records.append(record)
+    def _edge(self, track: Track, time: int) -> int:
+        """Readers reorder beginnings and ends that share a time, as a coarse or virtual clock makes them."""
+        earliest = self._edges.get(track, 0)
+        time = time if time > earliest else earliest
+        self._edges[track] = time + _APART_NS
+        return time
+
+    def _put_on_lane(self, phase: str, lane: Track, time: int, name: str, details: object = None) -> None:
+        place = {"local": hex(lane.id)}
+        self._records.append(
+            _Record(phase, lane.process, lane.process, time / 1000, name, details, "fetch", place)
+        )
 
     def declare(self, track: Track) -> None:
         if track.kind in ("process", "thread"):
-            self._put("M", track, 0, f"{track.kind}_name", {"name": track.name})
+            self._records.append(
+                _Record("M", track.process, track.id, 0, f"{track.kind}_name", {"name": track.name})
+            )
 
     def begin(self, track: Track, time: int, name: str, details: object = None) -> None:
-        self._put("Bb", track, time, name, details)
+        time = self._edge(track, time)
+        if track.kind == "lane":
+            self._put_on_lane("b", track, time, name, details)
+        else:
+            self._records.append(_Record("B", track.process, track.id, time / 1000, name, details))
 
     def end(self, track: Track, time: int, name: str = "") -> None:
-        self._put("Ee", track, time, name, None)
+        time = self._edge(track, time)
+        if track.kind == "lane":
+            self._put_on_lane("e", track, time, name)
+        else:
+            self._records.append(_Record("E", track.process, track.id, time / 1000))
 
     def instant(self, track: Track, time: int, name: str, details: object) -> None:
-        self._put("in", track, time, name, details)
+        if track.kind == "lane":
+            self._put_on_lane("n", track, time, name, details)
+        else:
+            self._records.append(_Record("i", track.process, track.id, time / 1000, name, details))
 
     def hop(self, track: Track, time: int, name: str, details: object, flow: int, arrow: Arrow) -> None:
-        self._put("X", track, time, name, details)  # An arrow needs a slice to hold on to, however short.
-        record = self._records[-1]
-        record.dur, record.bind_id = 0, hex(flow)
+        """An arrow needs a slice to hold on to, however short."""
+        record = _Record("X", track.process, track.id, time / 1000, name, details, dur=0, bind_id=hex(flow))
         record.flow_in, record.flow_out = arrow != "start", arrow != "end"
+        self._records.append(record)
 
     def count(self, track: Track, time: int, value: int) -> None:
         self._records.append(_Record("C", track.process, track.process, time / 1000, track.name, {"": value}))

@@ -1,8 +1,7 @@
 """Perfetto's protobuf format, for ui.perfetto.dev and the trace processor.
 
 The `perfetto` package encodes each track, and each combination of track and name, once. Only the time and the
-details differ from packet to packet, and those are joined on by hand: building a whole message for each
-packet made the export of a large trace several times slower.
+details differ from packet to packet, and those are joined on by hand, since a large trace has millions.
 """
 
 from functools import lru_cache
@@ -18,57 +17,64 @@ _BEGIN, _END = protos.TrackEvent.TYPE_SLICE_BEGIN, protos.TrackEvent.TYPE_SLICE_
 _INSTANT, _COUNTER = protos.TrackEvent.TYPE_INSTANT, protos.TrackEvent.TYPE_COUNTER
 
 _json = msgspec.json.Encoder().encode
-_LOW_14_BITS = 0x3FFF
 
 
-def _varint(number: int) -> bytes:
-    """Seven bits to a byte, lowest first. The top bit says that more follow."""
+def _varint(number: int, width: int = 1) -> bytes:
+    """Seven bits to a byte, lowest first, padded to `width` bytes. The top bit says that more follow."""
     groups = bytearray()
-    while number > 0x7F:
+    while number > 0x7F or len(groups) < width - 1:
         groups.append(number & 0x7F | 0x80)
         number >>= 7
     groups.append(number)
     return bytes(groups)
 
 
-_small_varint = lru_cache(maxsize=1 << 16)(_varint)
-_LEADING_PAIRS = [bytes((bits & 0x7F | 0x80, bits >> 7 | 0x80)) for bits in range(_LOW_14_BITS + 1)]
-"""The two bytes that stand for 14 bits of a varint that goes on."""
+def _sized(field_number: int, head: bytes, more: int) -> bytes:
+    """The start of a field whose content is `head` and then `more` bytes."""
+    return _varint(field_number << 3 | 2) + _varint(len(head) + more) + head
 
 
-def _key(field_number: int, *, sized: bool = True) -> bytes:
-    return _varint(field_number << 3 | (2 if sized else 0))
-
-
-_PACKET = _key(protos.Trace.PACKET_FIELD_NUMBER)
-_TRACK_EVENT = _key(protos.TracePacket.TRACK_EVENT_FIELD_NUMBER)
+# A time is a varint of nine bytes, put together from tables: two pieces of 14 bits, and one for the rest.
+_TIME_SIZE = 9
+_PIECE_MASK = 0x3FFF
+_PIECES = [_varint(bits, 3)[:2] for bits in range(_PIECE_MASK + 1)]
+_TIME_KEY = _varint(protos.TracePacket.TIMESTAMP_FIELD_NUMBER << 3)
 _SEQUENCE = protos.TracePacket(trusted_packet_sequence_id=1).SerializeToString()
-_TIME = _SEQUENCE + _key(protos.TracePacket.TIMESTAMP_FIELD_NUMBER, sized=False)
+_ANNOTATION = protos.DebugAnnotation(name="radkit").SerializeToString()
 
 
-@lru_cache(maxsize=1 << 14)
-def _head(kind: "protos.TrackEvent.Type", track_id: int, name: str) -> bytes:
-    head: bytes = protos.TrackEvent(type=kind, track_uuid=track_id, name=name or None).SerializeToString()
-    return head
-
-
-@lru_cache(maxsize=1 << 12)
-def _annotation_head(size: int) -> bytes:
-    """All that comes before `size` bytes of JSON, which the trace processor unpacks into arguments."""
-    name = protos.DebugAnnotation(name="radkit").SerializeToString()
-    head: bytes = name + _key(protos.DebugAnnotation.LEGACY_JSON_VALUE_FIELD_NUMBER) + _varint(size)
-    return _key(protos.TrackEvent.DEBUG_ANNOTATIONS_FIELD_NUMBER) + _varint(len(head) + size) + head
+@lru_cache(maxsize=64)
+def _last_piece(bits: int) -> bytes:
+    return _varint(min(max(bits, 0), 2**35 - 1), 5)
 
 
 @lru_cache(maxsize=1 << 12)
-def _packet_head(event_size: int, time_size: int) -> bytes:
-    head = _TRACK_EVENT + _varint(event_size)
-    return _PACKET + _varint(len(head) + event_size + len(_TIME) + time_size) + head
+def _wrapping(event_size: int, json_size: int) -> tuple[bytes, bytes]:
+    """What goes before an event, and between it and its details."""
+    value = _sized(protos.DebugAnnotation.LEGACY_JSON_VALUE_FIELD_NUMBER, b"", json_size)
+    annotation = _sized(protos.TrackEvent.DEBUG_ANNOTATIONS_FIELD_NUMBER, _ANNOTATION + value, json_size)
+    between = annotation if json_size else b""
+    size = event_size + len(between) + json_size
+    packet = _SEQUENCE + _sized(protos.TracePacket.TRACK_EVENT_FIELD_NUMBER, b"", size)
+    return _sized(protos.Trace.PACKET_FIELD_NUMBER, packet, size + len(_TIME_KEY) + _TIME_SIZE), between
 
 
-def _annotation(details: object) -> bytes:
-    text = _json(details)
-    return _annotation_head(len(text)) + text
+def _start_of_packet(event: bytes, json_size: int) -> bytes:
+    """All that comes before an event's details. The trace processor unpacks those from JSON."""
+    before, between = _wrapping(len(event), json_size)
+    return before + event + between
+
+
+@lru_cache(maxsize=1 << 15)
+def _start(kind: "protos.TrackEvent.Type", track_id: int, name: str, json_size: int) -> bytes:
+    event = protos.TrackEvent(type=kind, track_uuid=track_id, name=name or None)
+    return _start_of_packet(event.SerializeToString(), json_size)
+
+
+@lru_cache(maxsize=1 << 12)
+def _start_of_count(track_id: int, value: int) -> bytes:
+    event = protos.TrackEvent(type=_COUNTER, track_uuid=track_id, counter_value=value)
+    return _start_of_packet(event.SerializeToString(), 0)
 
 
 class _Canvas:
@@ -76,13 +82,9 @@ class _Canvas:
         self._output = output
         self._pieces: list[bytes] = []
 
-    def _put(self, time: int, event: bytes) -> None:
-        if time >> 28 > 0:
-            low = _LEADING_PAIRS[time & _LOW_14_BITS] + _LEADING_PAIRS[time >> 14 & _LOW_14_BITS]
-            stamp = low + _small_varint(time >> 28)
-        else:
-            stamp = _varint(max(time, 0))
-        self._pieces += (_packet_head(len(event), len(stamp)), event, _TIME, stamp)
+    def _put(self, start: bytes, details: bytes, time: int) -> None:
+        low, middle = _PIECES[time & _PIECE_MASK], _PIECES[time >> 14 & _PIECE_MASK]
+        self._pieces += (start, details, _TIME_KEY, low, middle, _last_piece(time >> 28))
 
     def declare(self, track: Track) -> None:
         descriptor = protos.TrackDescriptor(uuid=track.id)
@@ -96,23 +98,23 @@ class _Canvas:
         self._pieces.append(protos.Trace(packet=[packet]).SerializeToString())
 
     def begin(self, track: Track, time: int, name: str, details: object = None) -> None:
-        head = _head(_BEGIN, track.id, name)
-        self._put(time, head if details is None else head + _annotation(details))
+        text = b"" if details is None else _json(details)
+        self._put(_start(_BEGIN, track.id, name, len(text)), text, time)
 
     def end(self, track: Track, time: int, name: str = "") -> None:
-        self._put(time, _head(_END, track.id, ""))
+        self._put(_start(_END, track.id, "", 0), b"", time)
 
     def instant(self, track: Track, time: int, name: str, details: object) -> None:
-        self._put(time, _head(_INSTANT, track.id, name) + _annotation(details))
+        text = _json(details)
+        self._put(_start(_INSTANT, track.id, name, len(text)), text, time)
 
     def hop(self, track: Track, time: int, name: str, details: object, flow: int, arrow: Arrow) -> None:
-        flows = protos.TrackEvent()
-        (flows.terminating_flow_ids if arrow == "end" else flows.flow_ids).append(flow)
-        self._put(time, _head(_INSTANT, track.id, name) + flows.SerializeToString() + _annotation(details))
+        event, text = protos.TrackEvent(type=_INSTANT, track_uuid=track.id, name=name), _json(details)
+        (event.terminating_flow_ids if arrow == "end" else event.flow_ids).append(flow)
+        self._put(_start_of_packet(event.SerializeToString(), len(text)), text, time)
 
     def count(self, track: Track, time: int, value: int) -> None:
-        event = protos.TrackEvent(type=_COUNTER, track_uuid=track.id, counter_value=value)
-        self._put(time, event.SerializeToString())
+        self._put(_start_of_count(track.id, value), b"", time)
 
     def flush(self) -> None:
         self._output.write(b"".join(self._pieces))

@@ -1,6 +1,7 @@
 """A fetch as nested stretches of time: its wait in the queue, its marker, each holder and each stage."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -9,6 +10,9 @@ from radkit.trace.state import Fetch
 from radkit.trace.words import Names, harmless
 
 Details = dict[str, str | int]
+
+word = lru_cache(maxsize=1024)(harmless)
+"""`harmless`, for texts that come up again and again."""
 
 _LEAKS = {
     "leak-1": "it was dropped on its way to a worker",
@@ -41,7 +45,7 @@ def details(fetch: Fetch) -> Details:
         "outcome": fetch.outcome,
         "reason": fetch.reason,
     }
-    return {key: harmless(fact) if isinstance(fact, str) else fact for key, fact in facts.items() if fact}
+    return {key: word(fact) if isinstance(fact, str) else fact for key, fact in facts.items() if fact}
 
 
 def leak_reason(fetch: Fetch) -> str:
@@ -69,7 +73,7 @@ def queue_span(fetch: Fetch, start: int, end: int) -> Span | None:
     return _span("queued", fetch.queued_at, left_at, start, end)
 
 
-def marker_span(fetch: Fetch, start: int, end: int) -> Span | None:
+def marker_span(fetch: Fetch, start: int, end: int, with_stages: bool = True) -> Span | None:
     if fetch.started_at is None:
         return None
     marker = _span("marker", fetch.started_at, fetch.ended_at, start, end)
@@ -77,7 +81,7 @@ def marker_span(fetch: Fetch, start: int, end: int) -> Span | None:
     moves = [(move.holder, move.time) for move in fetch.moves]
     holders = [span for span in _succession(moves, marker) if span.name != "reactor"]
     for holder in holders:
-        if holder.name == "worker":
+        if with_stages and holder.name == "worker":
             holder.children = list(_succession([(note.text, note.time) for note in fetch.stages], holder))
     marker.children = holders
     return marker
@@ -93,4 +97,4 @@ def _succession(changes: list[tuple[str, int]], within: Span) -> Iterator[Span]:
     for number, ((name, began), (_, ended)) in enumerate(pairwise([*changes, ("", within.end)]), 1):
         if ended >= within.start and began <= within.end:
             finished = within.finished or number < len(changes)
-            yield Span(harmless(name), max(began, within.start), min(max(ended, began), within.end), finished)
+            yield Span(word(name), max(began, within.start), min(max(ended, began), within.end), finished)

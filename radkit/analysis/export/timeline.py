@@ -1,8 +1,9 @@
 """What Perfetto and Chrome's format both show, drawn on a canvas that knows how to write it.
 
 Each node is a process. Its reactor and workers are threads, with turns and tasks as slices and every other
-event as an instant. Each repository has a track for its marker. The only slices left open are the markers
-that were still active at the end; everything else that was cut short is closed there, and labelled so.
+event as an instant. Each repository has a track for its marker and that marker's holders. The only slices
+left open are the markers that were still active at the end; everything else that was cut short is closed
+there, and labelled so.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from radkit.analysis.export.spans import Details, Span
 from radkit.analysis.export.walk import Load, Story, Walk
 from radkit.trace.events import Event, fetcher, reactor, worker
 from radkit.trace.events.node import NodeStarted
+from radkit.trace.reading import RECORD_TYPES
 from radkit.trace.words import harmless
 
 TrackKind = Literal["process", "thread", "lane", "counter"]
@@ -23,6 +25,13 @@ Arrow = Literal["start", "step", "end"]
 
 _NOTABLE_STEP_NS = 100_000
 """A step of a turn that had nothing to do is drawn only if it took this long all the same."""
+
+_NAMES = {kind: name for name, kind in RECORD_TYPES.items()}
+
+
+def _fields(event: Event) -> Event:
+    """An event without what its place on the timeline already says, since defaults are not written."""
+    return replace(event, node="", thread="", time=0)
 
 
 class Track(Struct, eq=False):
@@ -35,11 +44,12 @@ class Track(Struct, eq=False):
     time: int = 0
     """Of the last event on it."""
     turn_began: int = 0
+    value: int | None = None
 
 
 class Canvas(Protocol):
     def declare(self, track: Track) -> None:
-        """Called before a track is used, and again if its name changes."""
+        """Called before a track is first used."""
 
     def begin(self, track: Track, time: int, name: str, details: object = None) -> None: ...
 
@@ -86,7 +96,6 @@ class Timeline:
             self._canvas.flush()
         for thread in self._threads.values():
             self._cut_short(thread, self._walk.end)
-        self._rename_tracks()
         self._canvas.flush()
 
     def _track(self, node: str, kind: TrackKind, key: str) -> Track:
@@ -107,20 +116,17 @@ class Timeline:
             return f"{what}: {self._names.repo(rid)}" + (f" from {self._names.alias(peer)}" if peer else "")
         return harmless(key) or "main"
 
-    def _rename_tracks(self) -> None:
-        """A repository's name is not known until it has been cloned."""
-        for place, track in self._tracks.items():
-            if (name := self._track_name(*place)) != track.name:
-                track.name = name
-                self._canvas.declare(track)
-
     def _draw_events(self, events: list[Event]) -> None:
-        threads, special, instant = self._threads, self._special, self._instant
+        threads, special, instant = self._threads, self._special, self._canvas.instant
         for event in events:
             thread = threads.get((event.node, event.thread))
             if thread is None:
                 thread = threads[event.node, event.thread] = self._track(event.node, "thread", event.thread)
-            special.get(type(event), instant)(thread, event)
+            kind = type(event)
+            if kind in special:
+                special[kind](thread, event)
+            else:
+                instant(thread, event.time, _NAMES[kind], _fields(event))
             thread.time = event.time
 
     def _instant(self, thread: Track, event: Event) -> None:
@@ -186,7 +192,7 @@ class Timeline:
             self._instant(thread, event)
             return
         self._close(thread, event.time, down_to=1)
-        self._open(thread, event.time, harmless(event.stage))
+        self._open(thread, event.time, spans.word(event.stage))
 
     def _task_finished(self, thread: Track, event: worker.TaskFinished) -> None:
         self._instant(thread, event)
@@ -209,8 +215,11 @@ class Timeline:
             self._instant(thread, event)
 
     def _draw_load(self, load: Load) -> None:
-        self._canvas.count(self._track(load.node, "counter", "active markers"), load.time, load.active)
-        self._canvas.count(self._track(load.node, "counter", "queued fetches"), load.time, load.queued)
+        for name, value in (("active markers", load.active), ("queued fetches", load.queued)):
+            counter = self._track(load.node, "counter", name)
+            if counter.value != value:
+                counter.value = value
+                self._canvas.count(counter, load.time, value)
 
     def _draw_story(self, story: Story) -> None:
         fetch, canvas = story.fetch, self._canvas
@@ -220,7 +229,7 @@ class Timeline:
         if queue := spans.queue_span(fetch, start, end):
             lane = self._track(story.node, "lane", f"queue\n{fetch.rid}\n{fetch.peer}")
             self._draw_span(lane, queue, details)
-        if marker := spans.marker_span(fetch, start, end):
+        if marker := spans.marker_span(fetch, start, end, with_stages=False):
             lane = self._track(story.node, "lane", f"marker\n{fetch.rid}\n")
             marker.name = spans.title(fetch, self._names)
             self._draw_span(lane, marker, details, leave_open=not marker.finished)
@@ -236,8 +245,3 @@ class Timeline:
             self._draw_span(lane, child, None)
         if not leave_open:
             self._canvas.end(lane, span.end, span.name)
-
-
-def _fields(event: Event) -> Event:
-    """The event without what its place on the timeline already says. Defaults are not written."""
-    return replace(event, node="", thread="", time=0)

@@ -49,7 +49,7 @@ class Walk:
     def __init__(self, batches: Iterable[Sequence[Event]], header: Header, selection: Selection) -> None:
         self.header = header
         self.model = Model()
-        self.names = Names(self.model)
+        self.names = Names(selection.foreseen or self.model)
         self._batches = batches
         self._selection = selection
         self._stories: dict[tuple[str, int], Story] = {}

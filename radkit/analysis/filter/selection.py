@@ -23,13 +23,14 @@ class Selection:
         self.since = since
         self.until = until
         self.names: dict[str, str] = {}
+        self.foreseen: Model | None = None
         self.now = 0
         """The time from which ages count: the latest that is known."""
         self.filter = parse(text, names=self.names, now=lambda: self.now)
 
     def foresee(self, end: Model, now: int) -> None:
         self.names |= Names(end).by_id()
-        self.now = now
+        self.foreseen, self.now = end, now
 
     def up_to_end(self, events: Sequence[Event]) -> Sequence[Event]:
         """The events that are not after the range."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from radkit.cli.common import Parsed, home_option
+from radkit.cli.report import log_option, sources_argument
 
 if TYPE_CHECKING:
     from radkit.analysis.excerpt import Excerpt, Moment
@@ -22,13 +23,14 @@ def _moment(text: str) -> "Moment":
 
 _MOMENT = Parsed("time", _moment)
 _OPTIONS = (
-    click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
+    sources_argument,
     click.option(
         "--filter", "text", default="", metavar="FILTER", help="Such as 'peer=seed and level>=info'."
     ),
     click.option("--since", type=_MOMENT, help="2.5s from the start, -30s from the end, or a date and time."),
     click.option("--until", type=_MOMENT, help="The end of the range, in the same forms."),
     home_option,
+    log_option,
 )
 
 
@@ -45,12 +47,13 @@ def open_excerpt(
     since: "Moment | None",
     until: "Moment | None",
     home: Path,
+    log: Path | None,
     follow: bool = False,
 ) -> "Excerpt":
     from radkit.analysis.excerpt import Excerpt
     from radkit.analysis.opening import open_source
 
-    return Excerpt(open_source(*sources, follow=follow, home=home), text, since, until)
+    return Excerpt(open_source(*sources, follow=follow, home=home, log=log), text, since, until)
 
 
 def refuse_to_replace_a_source(output: Path, choice: dict[str, Any]) -> None:

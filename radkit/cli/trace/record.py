@@ -1,5 +1,6 @@
 """`radkit trace record`."""
 
+import math
 import signal
 import sys
 import time
@@ -16,6 +17,9 @@ from radkit.cli.trace.options import StatusReporter, excerpt_options, open_excer
 if TYPE_CHECKING:
     from radkit.analysis.excerpt import Excerpt
     from radkit.trace.file import TraceWriter
+
+_GRACE_NS = 250 * 10**6
+"""What happened just before the signal to stop is still on its way from the node."""
 
 
 def _duration(text: str) -> int:
@@ -64,7 +68,7 @@ def _copy(excerpt: "Excerpt", writer: "TraceWriter", duration: int | None, stop_
     from radkit.trace.model import fold
     from radkit.trace.state import Checkpoint, Model
 
-    deadline = None if duration is None else time.monotonic_ns() + duration
+    deadline = math.inf if duration is None else time.monotonic_ns() + duration
     selection, status, truth, count = excerpt.selection, StatusReporter(excerpt), Model(), 0
     for events in excerpt.batches(follow=True):
         if selection.filter:
@@ -75,9 +79,9 @@ def _copy(excerpt: "Excerpt", writer: "TraceWriter", duration: int | None, stop_
             writer.flush()
         count += sum(type(event) is not Checkpoint for event in events)
         status.report()
-        if excerpt.following and (
-            stop_requests or (deadline is not None and time.monotonic_ns() >= deadline)
-        ):
+        if stop_requests:
+            deadline = min(deadline, time.monotonic_ns() + _GRACE_NS)
+        if excerpt.following and time.monotonic_ns() >= deadline:
             break
     if truth.nodes:
         writer.write([summary_of(truth)])  # Hiding events must not change what `doctor` finds in the file.

@@ -1,0 +1,132 @@
+"""What the observer concludes from the socket alone, on a clock that the tests move."""
+
+import msgspec
+import pytest
+
+from radkit.analysis.checks import findings
+from radkit.analysis.reference.ledger import Ledger
+from radkit.analysis.reference.notices import Notices
+from radkit.analysis.reference.polls import Polls
+from radkit.analysis.reference.suspicion import Poll
+from radkit.control import events as notices
+from radkit.control.replies import Debug, Session
+from radkit.trace.model import fold
+from tests.support.control import EVENT_LINES
+from tests.support.story import DOCS, LAPTOP, MIRROR, NOTES, SEED
+
+
+class Observer:
+    def __init__(self):
+        self.ledger = Ledger(LAPTOP, 0)
+        self.ledger.watch("socket")
+        self.polls, self.notices = Polls(self.ledger), Notices(self.ledger)
+        self.events = []
+
+    def poll(self, second, active=((NOTES, SEED),), *, channels=0, link="inbound", queued=(), **metrics):
+        """By default: a marker without a stream, on a session whose direction may be stale."""
+        debug = {
+            "outboxSize": 0,
+            "fetching": {
+                "active": [{"rid": rid, "from": peer} for rid, peer in active],
+                "queued": [{"rid": rid, "nid": peer} for rid, peer in queued],
+            },
+            "rateLimiter": [],
+            "events": {},
+            "metrics": {
+                "openChannels": channels,
+                "peers": {peer: {"outboundConnectionAttempts": 1, **metrics} for peer in (SEED, MIRROR)},
+            },
+        }
+        state = {"connected": {"since": 1}}
+        sessions = [
+            {"nid": nid, "link": link, "addr": "127.0.0.1:1", "state": state} for nid in (SEED, MIRROR)
+        ]
+        self.ledger.pen.advance(int(second * 1e9))
+        poll = Poll(msgspec.convert(debug, Debug), msgspec.convert(sessions, list[Session]))
+        self.polls.take(poll, len(self.notices.uploads))
+
+    @property
+    def model(self):
+        self.events += self.ledger.pen.take()
+        return fold(self.events)
+
+    def leaks(self, healed=False):
+        return [(f.certainty, f.rid) for f in findings(self.model, healed=healed) if f.check == "marker-leak"]
+
+
+@pytest.fixture
+def observer():
+    return Observer()
+
+
+def test_a_marker_without_a_stream_is_a_likely_leak_after_two_seconds(observer):
+    observer.poll(0)
+    observer.poll(1.9)
+    assert observer.leaks() == []
+    observer.poll(2, queued=[(NOTES, MIRROR)])
+    assert observer.leaks() == [("likely", NOTES)]
+    assert "queued" in findings(observer.model)[0].blocked[1]
+
+
+@pytest.mark.parametrize(
+    "looks",
+    [
+        lambda second: {"channels": 1},
+        lambda second: {"channels": 1, "receivedGitBytes": second},
+        lambda second: {"link": "outbound"},
+        lambda second: {"sentFetchRequests": second},
+        lambda second: {"active": [(NOTES, SEED), (DOCS, MIRROR)], "channels": 1},
+    ],
+    ids=["stalled", "slow", "being-stored", "one-fetch-after-another", "no-telling-which"],
+)
+def test_what_only_resembles_a_leak_is_not_called_one(observer, looks):
+    for second in range(100):
+        observer.poll(second, **looks(second))
+    assert observer.leaks(healed=True) == []
+
+
+def test_a_marker_on_a_sound_session_is_suspected_in_the_end(observer):
+    observer.poll(0, link="outbound")
+    assert "probably being stored" in observer.model.nodes[LAPTOP].problems[0].text
+    observer.poll(120, link="outbound")
+    assert observer.leaks() == [("likely", NOTES)]
+
+
+def test_an_upload_does_not_hide_a_leak(observer):
+    observer.notices.take(notices.UploadPack(pack_progress=notices.Upload(DOCS, MIRROR, transmitted=1)))
+    observer.poll(0, channels=1)
+    observer.poll(2, channels=2)
+    assert observer.leaks() == [("likely", NOTES)]
+
+
+@pytest.mark.parametrize(
+    ("notice", "healed"),
+    [
+        (notices.RefsFetched(SEED, NOTES, ()), []),
+        (notices.PeerDisconnected(SEED, "command"), [("likely", NOTES)]),
+    ],
+)
+def test_a_result_withdraws_the_verdict_and_a_cancel_heals_it(observer, notice, healed):
+    observer.poll(0)
+    observer.poll(2)
+    observer.notices.take(notice)
+    assert (observer.leaks(), observer.leaks(healed=True)) == ([], healed)
+
+
+def test_a_queued_fetch_keeps_its_id_and_shows_its_progress(observer):
+    observer.poll(0, channels=1, queued=[(DOCS, SEED)], receivedGitBytes=100)
+    [queued] = observer.model.nodes[LAPTOP].queued
+    observer.poll(1, [(DOCS, SEED)], channels=1, receivedGitBytes=600)
+    node = observer.model.nodes[LAPTOP]
+    assert [(fetch.id, fetch.size) for fetch in node.active.values()] == [(queued, 500)]
+    assert [fetch.ended_by for fetch in node.ended.values()] == ["unknown"]
+
+
+def test_the_recorded_events_tell_of_a_clone_a_pull_and_a_lost_link(observer):
+    for line in EVENT_LINES:
+        observer.notices.take(notices.decode_event(line))
+    node = observer.model.nodes[LAPTOP]
+    assert list(node.aliases.values()) == ["node-b"]
+    assert [event.clone for event in observer.events if event.name == "service.fetched"] == [True, False]
+    assert [session.reason for session in node.sessions.values()] == ["connection reset"]
+    assert observer.notices.uploads == set()
