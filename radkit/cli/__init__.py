@@ -3,11 +3,13 @@
 A command's module is imported only when that command runs, so `radkit node` never pays for the inspector.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 import click
@@ -59,13 +61,25 @@ SECTIONS = {
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 
 
+def _import(module: str) -> ModuleType:
+    """Importing makes many objects and no garbage, so the collector is spared them, now and later."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[module]
+
+
 class _Commands(Mapping[str, click.Command]):
     """The commands by name. Looking one up imports it."""
 
     def __getitem__(self, name: str) -> click.Command:
         if not self._is_installed(name):
             raise KeyError(name)
-        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        command: click.Command = getattr(_import(f"{__name__}.{_MODULES[name]}"), name)
         return command
 
     def __iter__(self) -> Iterator[str]:
