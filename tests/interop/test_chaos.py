@@ -20,8 +20,8 @@ from typing import NamedTuple
 import pytest
 
 from radkit.control.errors import ControlError, ControlTimeoutError
+from radkit.lab.relay import Relay
 from tests.support.reference import Host, wait_until
-from tests.support.relay import Relay
 
 SECONDS = float(os.environ.get("RADKIT_CHAOS_SECONDS", "15"))
 SEED = int(os.environ.get("RADKIT_CHAOS_SEED", "0"))

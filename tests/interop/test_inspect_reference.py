@@ -9,9 +9,9 @@ import pytest
 from radkit.analysis.explain import explain
 from radkit.analysis.history import History
 from radkit.analysis.reference import LogSource, ReferenceSource
+from radkit.lab.relay import Relay
 from tests.support.jam import jammed, publish_large, stall_fetch
 from tests.support.reference import Network, wait_until
-from tests.support.relay import Relay
 
 DEBUG = ("--log-level", "debug")
 

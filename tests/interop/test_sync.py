@@ -6,8 +6,8 @@ import re
 import pytest
 
 from radkit.control.replies import FetchFailed, FetchSucceeded
+from radkit.lab.relay import Relay
 from tests.support.reference import wait_until
-from tests.support.relay import Relay
 
 
 def long_history(commits):

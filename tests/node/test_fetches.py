@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from radkit import FetchError
+from radkit.lab.relay import Relay
 from radkit.node import stream
 from radkit.node.worker import GitWork
 from radkit.protocol.signing import Signer
 from radkit.protocol.wire.frames import ControlFrame, GitFrame
 from tests.support.peer import Peer
-from tests.support.relay import Relay
 from tests.support.repos import Source, fsck
 
 MID_PACK = 100_000

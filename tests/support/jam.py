@@ -5,8 +5,8 @@ import threading
 from contextlib import contextmanager, suppress
 
 from radkit.control.errors import ControlError
+from radkit.lab.relay import Relay
 from tests.support.reference import wait_until
-from tests.support.relay import Relay
 
 _PAST_THE_SIGNED_REFS = 50_000
 

@@ -3,9 +3,9 @@
 import random
 from contextlib import contextmanager
 
+from radkit.lab.relay import Relay
 from radkit.node.wire import Wire
 from radkit.protocol.service import commands
-from tests.support.relay import Relay
 
 
 class ForgetfulWire(Wire):

@@ -10,11 +10,11 @@ import pytest
 from radkit.control.client import Client
 from radkit.control.errors import RefusedError
 from radkit.control.events import EVENTS, PeerDisconnected
+from radkit.lab.relay import Relay
 from radkit.node.control.answers import SUBSCRIBER_BACKLOG
 from radkit.trace.events import service
 from radkit.trace.reading import read_trace
 from tests.support.control import EVENT_LINES, EXCHANGES, answer, call, exchange, leaves
-from tests.support.relay import Relay
 from tests.support.repos import Source
 
 A = "z6Mkv1o2GEgtXjFdEMfLtupcKhGRydM8V7VHzii7Uh4aHoqH"
