@@ -8,7 +8,7 @@ changes of others, and to read one namespace without paying for the rest.
 """
 
 # A pathlib path takes longer to build than a ref takes to read.
-# ruff: noqa: PTH113, PTH116, PTH123, PTH208
+# ruff: noqa: PTH116, PTH123, PTH208
 
 import os
 import re
@@ -74,24 +74,12 @@ class Refs:
 
     def read_loose(self, name: str) -> Value | None:
         """What the file of that name holds. Like Git, this passes over a file that makes no sense."""
-        try:
-            descriptor = os.open(self.path(name), os.O_RDONLY)
-            try:
-                text = os.read(descriptor, _LOOSE_SIZE).decode(errors="surrogateescape").strip()
-            finally:
-                os.close(descriptor)
-        except _MISSING:
-            return None
-        if text.startswith("ref: "):
-            target = text.removeprefix("ref: ")
-            return target if is_valid(target) else None
-        try:
-            return Oid.parse(text)
-        except InvalidValueError:
-            return None
+        content = self._read_file(name)
+        return None if content is None else _decode_loose(content)
 
     def is_broken(self, name: str) -> bool:
-        return os.path.isfile(self.path(name)) and self.read_loose(name) is None
+        content = self._read_file(name)
+        return content is not None and _decode_loose(content) is None
 
     def starting_with(self, prefix: str) -> dict[str, Oid]:
         """Every ref whose name starts with `prefix`, which may be any text. Symbolic ones are resolved."""
@@ -139,6 +127,16 @@ class Refs:
             return PackedRefs({})
         return packed
 
+    def _read_file(self, name: str) -> bytes | None:
+        try:
+            descriptor = os.open(self.path(name), os.O_RDONLY)
+            try:
+                return os.read(descriptor, _LOOSE_SIZE)
+            finally:
+                os.close(descriptor)
+        except _MISSING:
+            return None
+
     def _parse_packed(self) -> dict[str, Oid]:
         with open(self.path(PACKED_REFS), encoding="utf-8", errors="surrogateescape") as file:
             lines = [line for line in file if not line.startswith(("#", "^"))]
@@ -182,6 +180,17 @@ def owner(folder: str) -> NodeId | None:
     except InvalidValueError:
         return None
     return nid if str(nid) == folder else None
+
+
+def _decode_loose(content: bytes) -> Value | None:
+    text = content.decode(errors="surrogateescape").strip()
+    if text.startswith("ref: "):
+        target = text.removeprefix("ref: ")
+        return target if is_valid(target) else None
+    try:
+        return Oid.parse(text)
+    except InvalidValueError:
+        return None
 
 
 def encode_loose(value: Value) -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from radkit.git import gitconfig, journal, refnames
-from radkit.git.errors import StorageError
+from radkit.git.errors import IdentityError, StorageError
 from radkit.git.identity.document import Document
 from radkit.git.locks import lock_folder
 from radkit.git.pack.objects import Objects
@@ -55,7 +55,10 @@ class Repository:
             raise StorageError(f"{self.rid} has no {refnames.IDENTITY}")
         known = self._document
         if known is None or known[0] != revision:
-            known = self._document = (revision, Document.at(self.objects, revision))
+            try:
+                known = self._document = (revision, Document.at(self.objects, revision))
+            except IdentityError as error:
+                raise StorageError(str(error)) from None
         return known
 
     def info(self, own: NodeId) -> RepoInfo:

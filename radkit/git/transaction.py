@@ -102,7 +102,7 @@ class Transaction:
                 plan[name] = encode_loose(new)
 
         def check() -> None:
-            if PACKED_REFS in plan and self._refs.packed().stamp != before.stamp:
+            if PACKED_REFS in plan and self._refs.packed().refs != before.refs:
                 raise RefsMovedError(f"another program is changing {PACKED_REFS}")
             for name, old in self._old.items():
                 if old != self._refs.read(name) and old != self._refs.get(name):
@@ -118,7 +118,7 @@ def pack_namespaces(refs: Refs) -> None:
     before = refs.packed()
 
     def check() -> None:
-        if refs.packed().stamp != before.stamp or any(refs.read_loose(name) != plain[name] for name in plain):
+        if refs.packed().refs != before.refs or any(refs.read_loose(name) != plain[name] for name in plain):
             raise RefsMovedError("another program is changing the refs")
 
     plan = {PACKED_REFS: encode_packed(before.refs | plain)} | dict.fromkeys(plain, journal.REMOVE)

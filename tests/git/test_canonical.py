@@ -1,11 +1,14 @@
 """Rules, quorums, and the top-level refs that a fetch ends with."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from radkit.git.canonical.quorum import NoQuorumError, find_quorum
 from radkit.git.canonical.rules import Rule, Rules
 from radkit.git.errors import RulesError
 from radkit.git.identity.document import CANONICAL_REFS, PROJECT, Document
+from radkit.git.writing import CommitDraft
 from tests.support.repos import MAIN, Peer, fsck, git, signer_named
 
 ANY_DELEGATE = {"allow": "delegates", "threshold": 1}
@@ -62,6 +65,31 @@ def test_quorums(history, votes, threshold, winner):
     except NoQuorumError:
         found = None
     assert found == made.get(winner)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.data())
+def test_the_quorum_follows_from_ancestry_whatever_the_dates(history, data):
+    objects, _ = history
+    commits, ancestors = [], {}
+    for number in range(data.draw(st.integers(1, 9))):
+        parents = data.draw(st.lists(st.sampled_from(commits), max_size=2, unique=True)) if commits else []
+        when = data.draw(st.integers(1, 4))
+        commit = CommitDraft({}).write(
+            objects, author="a <a>", message=str(number), parents=parents, when=when
+        )
+        ancestors[commit] = {commit}.union(*(ancestors[parent] for parent in parents))
+        commits.append(commit)
+    votes = data.draw(st.lists(st.sampled_from(commits), min_size=1, max_size=5))
+    threshold = data.draw(st.integers(1, len(votes)))
+
+    supported = {tip for tip in votes if sum(tip in ancestors[vote] for vote in votes) >= threshold}
+    expected = [tip for tip in supported if supported <= ancestors[tip]]
+    if expected and all(ancestors[one] & ancestors[other] for one in votes for other in votes):
+        assert [find_quorum(objects, votes, threshold)] == expected
+    else:
+        with pytest.raises(NoQuorumError):
+            find_quorum(objects, votes, threshold)
 
 
 @pytest.mark.parametrize(

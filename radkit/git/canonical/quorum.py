@@ -1,8 +1,8 @@
 """The quorum: the one object that enough of a rule's nodes agree on."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from heapq import heappop, heappush
 from itertools import combinations
 
 from radkit.git.pack.format import COMMIT, TAG
@@ -36,33 +36,40 @@ def find_quorum(objects: Reader, votes: Iterable[Oid], threshold: int) -> Oid:
 
 def _newest_supported(objects: Reader, tips: dict[Oid, int], threshold: int) -> Oid:
     """A node supports its own tip, and every other tip that its own is built on."""
-    is_ancestor = cache(objects.is_ancestor)
-    for one, other in combinations(tips, 2):
-        if not _are_related(objects, one, other):
-            raise NoQuorumError(f"{one} and {other} have no history in common")
-    supported = [
-        tip
-        for tip in tips
-        if sum(votes for other, votes in tips.items() if is_ancestor(tip, other)) >= threshold
-    ]
+    built_on = _tips_above(objects, frozenset(tips))
+    meetings = set(built_on.values())
+    if frozenset(tips) not in meetings:
+        for pair in combinations(sorted(tips), 2):
+            if not any(meeting.issuperset(pair) for meeting in meetings):
+                raise NoQuorumError(f"{pair[0]} and {pair[1]} have no history in common")
+
+    supported = sorted(tip for tip in tips if sum(tips[above] for above in built_on[tip]) >= threshold)
     if not supported:
         raise NoQuorumError(f"nothing has the {threshold} votes that are needed")
     for tip in supported:
-        if all(is_ancestor(other, tip) for other in supported):
+        if all(tip in built_on[other] for other in supported):
             return tip
-    raise NoQuorumError(f"{' and '.join(map(str, sorted(supported)))} have enough votes, but have diverged")
+    raise NoQuorumError(f"{' and '.join(map(str, supported))} have enough votes, but have diverged")
 
 
-def _are_related(objects: Reader, one: Oid, other: Oid) -> bool:
-    """Walk back from both commits in step, until the walks meet."""
-    reached_from = {one: one, other: other}
-    waiting = deque(reached_from)
-    while waiting:
-        commit = waiting.popleft()
+def _tips_above(objects: Reader, tips: frozenset[Oid]) -> dict[Oid, frozenset[Oid]]:
+    """For each commit down to the history that all `tips` share, the tips that are or descend from it.
+
+    Going newest first makes the walk short. Its answer does not depend on the dates, which anyone can set.
+    """
+    above = {tip: frozenset([tip]) for tip in tips}
+    unshared = set(tips) if len(tips) > 1 else set()  # Those in the queue that some tip has yet to reach.
+    queue = sorted((-objects.commit(tip).commit_time, tip) for tip in unshared)
+    while unshared:
+        _, commit = heappop(queue)
+        unshared.discard(commit)
         for parent in objects.parents(commit):
-            if parent not in reached_from:
-                reached_from[parent] = reached_from[commit]
-                waiting.append(parent)
-            elif reached_from[parent] != reached_from[commit]:
-                return True
-    return False
+            known = above.get(parent, frozenset())
+            if not known >= above[commit]:
+                above[parent] = known | above[commit] if known else above[commit]
+                heappush(queue, (-objects.commit(parent).commit_time, parent))
+                if above[parent] == tips:
+                    unshared.discard(parent)
+                else:
+                    unshared.add(parent)
+    return above

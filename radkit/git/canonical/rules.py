@@ -9,6 +9,7 @@ from msgspec import Struct
 from radkit.git import refnames
 from radkit.git.errors import RulesError
 from radkit.git.identity.document import CANONICAL_REFS, Document, check_threshold, parse_dids
+from radkit.git.refs import MAX_SYMBOLIC_DEPTH
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import NodeId
 
@@ -81,11 +82,11 @@ class Rules(Struct, frozen=True):
 
     def resolve(self, name: str) -> str:
         """Where a chain of symbolic refs ends."""
-        for _ in range(len(self.symbolic) + 1):
+        for _ in range(MAX_SYMBOLIC_DEPTH):
             if name not in self.symbolic:
                 return name
             name = self.symbolic[name]
-        raise InvalidValueError(f"the symbolic refs form a cycle through {name!r}")
+        raise InvalidValueError(f"the symbolic refs form a cycle, or too long a chain, through {name!r}")
 
     def _add_head(self, document: Document) -> None:
         branch = default_branch(document)
