@@ -22,7 +22,9 @@ class Observer:
         self.polls, self.notices = Polls(self.ledger), Notices(self.ledger)
         self.events = []
 
-    def poll(self, second, active=((NOTES, SEED),), *, channels=0, link="inbound", queued=(), **metrics):
+    def poll(
+        self, second, active=((NOTES, SEED),), *, channels=0, link="inbound", queued=(), since=0, **metrics
+    ):
         """By default: a marker without a stream, on a session whose direction may be stale."""
         debug = {
             "outboxSize": 0,
@@ -37,7 +39,7 @@ class Observer:
                 "peers": {peer: {"outboundConnectionAttempts": 1, **metrics} for peer in (SEED, MIRROR)},
             },
         }
-        state = {"connected": {"since": 1}}
+        state = {"connected": {"since": since}}
         sessions = [
             {"nid": nid, "link": link, "addr": "127.0.0.1:1", "state": state} for nid in (SEED, MIRROR)
         ]
@@ -120,6 +122,14 @@ def test_a_queued_fetch_keeps_its_id_and_shows_its_progress(observer):
     node = observer.model.nodes[LAPTOP]
     assert [(fetch.id, fetch.size) for fetch in node.active.values()] == [(queued, 500)]
     assert [fetch.ended_by for fetch in node.ended.values()] == ["unknown"]
+
+
+def test_a_session_that_was_renewed_between_two_polls_is_a_new_connection(observer):
+    connections = []
+    for second, since in [(0, 0), (5, 0), (10, 8), (15, 8)]:
+        observer.poll(second, active=(), since=since)
+        connections.append(observer.model.nodes[LAPTOP].sessions[SEED].conn)
+    assert connections[0] == connections[1] != connections[2] == connections[3]
 
 
 def test_the_recorded_events_tell_of_a_clone_a_pull_and_a_lost_link(observer):

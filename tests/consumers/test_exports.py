@@ -10,6 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from radkit.analysis import Trace
 from radkit.analysis.reference import STUCK_RECORDING
+from radkit.lab import run
 from radkit.trace.events import fetcher, reactor
 from tests.support.consumers import ask_perfetto, parse_mermaid
 from tests.support.control import RECORDINGS
@@ -74,6 +75,23 @@ def test_a_slice_of_a_trace_still_shows_a_leak_from_before_it(format_name):
 )
 def test_a_log_of_the_reference_loads(format_name, log, open_markers):
     assert len(load(exported(list(Trace.load(log)), format_name))["open"]) == open_markers
+
+
+@BOTH
+@pytest.mark.parametrize(("scenario", "fixed"), [("leak-1", False), ("leak-2", False), ("leak-2", True)])
+def test_a_simulation_loads_though_its_clock_stands_still(format_name, scenario, fixed):
+    found = load(exported(list(run(scenario, fixed=fixed).events), format_name))
+    assert found["open"] == ([] if fixed else ["fetch notes from seed"])
+    assert found["slices"].get("marker leaked", 0) == len(found["open"])
+
+
+@BOTH
+def test_a_fetch_between_real_nodes_loads(format_name, make_node, source):
+    seed, laptop = make_node(alias="seed"), make_node(alias="laptop")
+    laptop.fetch(seed.publish(source.path).rid, seed)
+    found = load(exported(list(Trace.load(laptop, seed)), format_name))
+    assert found["slices"].keys() >= {"fetch notes from seed", "serve", "turn", "io", "actions", "data"}
+    assert len(found["processes"]) == 2
 
 
 def test_a_track_has_a_name_that_is_learnt_only_later():

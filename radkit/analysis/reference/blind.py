@@ -9,6 +9,7 @@ _POLLED = (
     "A leak can only be likely. To prove one, run the node with --log-level debug and keep its log.",
 )
 _SOCKET_ALONE = (
+    "Announcements and fetches from before radkit attached are unknown.",
     "The socket does not tell why a fetch failed or was skipped, nor a connection's true direction.",
 )
 _DEBUG_LOG = ("The log has one line for both a repository that is up to date and one that is out of scope.",)

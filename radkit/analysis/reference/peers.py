@@ -27,6 +27,8 @@ class Session(Struct):
     address: str = ""
     persistent: bool = False
     conn: int = 0
+    time: int = 0
+    """Of the last change."""
 
 
 class Connection(Struct):
@@ -53,7 +55,7 @@ class Peers:
     ) -> int:
         """Record the service's belief. A direction or address that is not given stays as it was."""
         session = self.sessions.setdefault(peer, Session())
-        session.state = state
+        session.state, session.time = state, self._pen.time
         session.link = link or session.link
         session.address = address or session.address
         session.persistent |= retry_ms > 0

@@ -54,7 +54,10 @@ class Polls:
         peers = self._ledger.peers
         known = peers.sessions.get(seen.nid)
         state = known.state if known else ""
-        if seen.phase == "connected" and state != "connected":
+        # A session that is younger than our record of it was lost and made again, unseen.
+        since = seen.times.since * 10**9 - self._pen.origin_ns if seen.times else 0
+        renewed = known is not None and since > known.time + 10**9
+        if seen.phase == "connected" and (state != "connected" or renewed):
             peers.connected(seen.nid, seen.link, seen.addr)
         elif state == "connected" and seen.phase != "connected":
             self._ledger.disconnected(seen.nid, "")
@@ -106,12 +109,11 @@ class Polls:
             if (fetch.rid in streamless or fetch in self._streamless_since) and fetch.peer not in moving
         }
         for fetch, since in self._streamless_since.items():
-            if fetch.verdict or self._log_shows_a_holder(fetch):
-                continue
-            if now - since >= (PATIENCE_NS if poll.session_doubt(fetch.peer) else LONG_PATIENCE_NS):
+            suspect = poll.session_doubt(fetch.peer) and not self._log_shows_a_holder(fetch)
+            if now - since >= (PATIENCE_NS if suspect else LONG_PATIENCE_NS):
                 watched = f"and no Git byte came from its peer in {duration(now - since)}"
                 markers.accuse(fetch, "likely", poll.evidence(fetch.peer, watched))
-            elif since == now and self._previous is None and not poll.session_doubt(fetch.peer):
+            elif since == now and self._previous is None and not (suspect or fetch.verdict):
                 self._pen.emit(node.Problem(short_repo(fetch.rid), _STORING, rid=fetch.rid))
 
     def _log_shows_a_holder(self, fetch: Fetch) -> bool:

@@ -22,7 +22,7 @@ from radkit.trace.events import Event
 from radkit.trace.file import Header
 
 ANSWER_SECONDS = 4.0
-BUSY_INTERVAL = 0.25
+BUSY_INTERVAL = 0.5
 IDLE_INTERVAL = 1.0
 """Seconds between polls, with and without a marker to watch. Each poll adds lines to the node's log."""
 
