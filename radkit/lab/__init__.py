@@ -11,8 +11,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from radkit.lab.demo.network import DemoNetwork
+    from radkit.lab.demo.process import DemoProcess
     from radkit.lab.errors import LabError
     from radkit.lab.flaws import FLAWS
+    from radkit.lab.relay import Relay
     from radkit.lab.runs import Outcome, Run, run
     from radkit.lab.scenarios import SCENARIOS, Scenario
     from radkit.lab.simulator.simulation import Simulation
@@ -24,9 +27,12 @@ __all__ = [
     "FLAWS",
     "SCENARIOS",
     "VARIANTS",
+    "DemoNetwork",
+    "DemoProcess",
     "LabError",
     "Node",
     "Outcome",
+    "Relay",
     "Run",
     "Scenario",
     "Simulation",
@@ -36,10 +42,13 @@ __all__ = [
 ]
 
 _MODULES = {
+    "DemoNetwork": "radkit.lab.demo.network",
+    "DemoProcess": "radkit.lab.demo.process",
     "FLAWS": "radkit.lab.flaws",
     "LabError": "radkit.lab.errors",
     "Node": "radkit.node.node",
     "Outcome": "radkit.lab.runs",
+    "Relay": "radkit.lab.relay",
     "Run": "radkit.lab.runs",
     "SCENARIOS": "radkit.lab.scenarios",
     "Scenario": "radkit.lab.scenarios",

@@ -17,8 +17,8 @@ Flaw = type[Wire] | type[Service]
 
 def combine(base: type[T], *classes: type) -> type[T]:
     """One class that has the changes of all those `classes` that derive from `base`."""
-    parents = tuple(dict.fromkeys(one for one in classes if issubclass(one, base) and one is not base))
-    return cast(type[T], _child_of(parents or (base,)))
+    parents: tuple[type, ...] = tuple(dict.fromkeys(one for one in classes if base in one.__mro__[1:]))
+    return cast(type[T], _child_of(parents) if parents else base)
 
 
 @cache
