@@ -14,12 +14,17 @@ if TYPE_CHECKING:
     from radkit.lab.demo.network import DemoNetwork
     from radkit.lab.demo.process import DemoProcess
     from radkit.lab.errors import LabError
+    from radkit.lab.explorer import Exploration, explore
+    from radkit.lab.failure import Failure
     from radkit.lab.flaws import FLAWS
+    from radkit.lab.races import RaceMap, race_map
     from radkit.lab.relay import Relay
     from radkit.lab.runs import Outcome, Run, run
     from radkit.lab.scenarios import SCENARIOS, Scenario
+    from radkit.lab.schedule import Schedule
     from radkit.lab.simulator.simulation import Simulation
     from radkit.lab.simulator.world import Turn
+    from radkit.lab.twin_runs import Twins, twins
     from radkit.lab.variants import VARIANTS, Variant
     from radkit.node.node import Node
 
@@ -29,34 +34,50 @@ __all__ = [
     "VARIANTS",
     "DemoNetwork",
     "DemoProcess",
+    "Exploration",
+    "Failure",
     "LabError",
     "Node",
     "Outcome",
+    "RaceMap",
     "Relay",
     "Run",
     "Scenario",
+    "Schedule",
     "Simulation",
     "Turn",
+    "Twins",
     "Variant",
+    "explore",
+    "race_map",
     "run",
+    "twins",
 ]
 
 _MODULES = {
     "DemoNetwork": "radkit.lab.demo.network",
     "DemoProcess": "radkit.lab.demo.process",
+    "Exploration": "radkit.lab.explorer",
     "FLAWS": "radkit.lab.flaws",
+    "Failure": "radkit.lab.failure",
     "LabError": "radkit.lab.errors",
     "Node": "radkit.node.node",
     "Outcome": "radkit.lab.runs",
+    "RaceMap": "radkit.lab.races",
     "Relay": "radkit.lab.relay",
     "Run": "radkit.lab.runs",
     "SCENARIOS": "radkit.lab.scenarios",
     "Scenario": "radkit.lab.scenarios",
+    "Schedule": "radkit.lab.schedule",
     "Simulation": "radkit.lab.simulator.simulation",
     "Turn": "radkit.lab.simulator.world",
+    "Twins": "radkit.lab.twin_runs",
     "VARIANTS": "radkit.lab.variants",
     "Variant": "radkit.lab.variants",
+    "explore": "radkit.lab.explorer",
+    "race_map": "radkit.lab.races",
     "run": "radkit.lab.runs",
+    "twins": "radkit.lab.twin_runs",
 }
 
 

@@ -39,6 +39,11 @@ class Variant(Struct, frozen=True):
         return cls("+".join(flaw.__name__ for flaw in flaws) or "fixed", flaws)
 
     @property
+    def is_named(self) -> bool:
+        """Whether `as_variant` can make it from its name alone."""
+        return all(part in VARIANTS for part in self.name.split("+"))
+
+    @property
     def wire(self) -> type[Wire]:
         return combine(Wire, *self.flaws)
 
