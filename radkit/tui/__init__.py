@@ -1,1 +1,37 @@
-"""The inspector."""
+"""The inspector: a terminal view of one node or several, live or recorded.
+
+It only draws; whatever has to be worked out comes from `radkit.analysis`. Read it from the inside out:
+
+- `drawing/` has lines of text, tables and layout, and knows nothing of Radicle;
+- `view` is the moment that is looked at, and `pages/` turn it into panes;
+- `desk` holds the pages and draws the whole screen, and `commands` is all that a key can do to it;
+- `app` is the only module that knows Textual. It paints what the desk draws.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from radkit.analysis.opening import Target
+
+__all__ = ["inspect"]
+
+
+def inspect(
+    *targets: "Target",
+    page: str = "overview",
+    title: str = "",
+    narration: Callable[[], str] | None = None,
+    follow: bool = False,
+) -> None:
+    """Show whatever `open_source` can open, until the user quits.
+
+    `narration` is asked a few times a second for a line to show above the page.
+    """
+    from radkit.tui.app import Inspector
+    from radkit.tui.desk import Desk
+
+    with Desk.open(*targets, follow=follow) as desk:
+        desk.title, desk.narration = title or desk.title, narration
+        desk.turn_to(page)
+        Inspector(desk).run()

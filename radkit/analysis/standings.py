@@ -1,0 +1,71 @@
+"""Every repository of a node in one line, worst first, and cheaply enough to ask again and again."""
+
+from msgspec import Struct
+
+from radkit.analysis.checks.finding import Scene
+from radkit.analysis.explain import explain_for, repositories_of
+from radkit.trace.state import NodeState, Repository
+
+_URGENCY = {"leaked-marker": 0, "in-progress": 2, "queued": 2, "not-seeded": 4, "blocked": 4, "private": 4}
+"""Any other reason for being behind has 1, and being up to date has 3."""
+
+
+class Standing(Struct):
+    rid: str
+    cause: str
+    up_to_date: bool | None
+    summary: str
+    peer: str
+    fetched_at: int | None
+    seq: int
+
+    @property
+    def urgency(self) -> int:
+        return _URGENCY.get(self.cause, 3 if self.up_to_date else 1)
+
+
+class Standings:
+    """Explains a repository anew only when something that the explanation rests on has changed."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, dict[str, tuple[object, Standing]]] = {}
+
+    def of(self, scene: Scene) -> list[Standing]:
+        node = scene.node
+        busy = {fetch.rid for fetch in (*node.active.values(), *node.queued.values())}
+        policies = node.started_at, node.default_seeding, hash(tuple(node.following.items()))
+        before, after = self._known.get(node.id, {}), {}
+        for rid in repositories_of(node):
+            repository = node.repositories.get(rid) or Repository(rid)
+            grounds = None if rid in busy else (policies, _grounds(scene, repository))
+            known = before.get(rid)
+            if known is None or grounds is None or known[0] != grounds:
+                known = grounds, _standing(scene, repository)
+            after[rid] = known
+        self._known[node.id] = after
+        return [standing for _, standing in after.values()]
+
+
+def _grounds(scene: Scene, repository: Repository) -> object:
+    aliases = scene.node.aliases
+    news = [(news.seq, news.fate, aliases.get(peer)) for peer, news in repository.news.items()]
+    return repository.policy, repository.stored, repository.public, repository.fetched_at, news
+
+
+def _standing(scene: Scene, repository: Repository) -> Standing:
+    why = explain_for(scene, repository.rid)
+    return Standing(why.rid, why.cause, why.up_to_date, why.summary, why.peer, repository.fetched_at, why.seq)
+
+
+class Pulse(Struct):
+    """A node in four numbers."""
+
+    peers: int
+    active: int
+    queued: int
+    waiters: int
+
+
+def pulse_of(node: NodeState) -> Pulse:
+    peers = sum(session.state == "connected" for session in node.sessions.values())
+    return Pulse(peers, len(node.active), len(node.queued), len(node.waiters))

@@ -1,0 +1,90 @@
+"""The inspector in a terminal: keys and the mouse go to the desk, and a loop keeps it fed.
+
+No message is sent for an event of the trace. The loop takes them in slices of a few milliseconds, between
+which keys are served, and draws at a pace of its own.
+"""
+
+import asyncio
+import gc
+import time
+
+from textual import events
+
+from radkit.tui import commands
+from radkit.tui.canvas import CanvasApp
+from radkit.tui.desk import Desk
+from radkit.tui.drawing.look import Look
+from radkit.tui.drawing.text import Line
+
+FRAME_SECONDS = 0.1
+QUIET_SECONDS = 0.1
+BUSY_SECONDS = 0.005
+CLOCK_SECONDS = 1.0
+"""How often ages are brought up to date while a running node is silent."""
+DRAWING_SHARE = 0.2
+"""The most of the time that goes into frames that no key asked for."""
+_WHEEL_LINES = 3
+
+
+class Inspector(CanvasApp[None]):
+    TITLE = "radkit"
+
+    def __init__(self, desk: Desk, look: Look | None = None) -> None:
+        super().__init__()
+        self.desk = desk
+        desk.look = look or Look.of_terminal()
+
+    def draw(self, width: int, height: int) -> tuple[list[Line], Look]:
+        return self.desk.draw(width, height), self.desk.look
+
+    def press(self, key: str) -> None:
+        desk = self.desk
+        commands.press(desk, key)
+        if desk.clipboard is not None:
+            self.copy_to_clipboard(desk.clipboard)
+            desk.clipboard = None
+        if desk.finished:
+            self.exit()
+
+    def on_mount(self) -> None:
+        if not self.is_headless:
+            gc.freeze()  # Or else each full collection walks all that was imported, and a key has to wait.
+        self.repaint()
+        self.run_worker(self._keep_up())
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.desk.prompt:
+            self.desk.prompt.paste(event.text)
+            self.repaint()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if not self.desk.prompt:
+            self.desk.click(event.screen_x, event.screen_y)
+            self.repaint()
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.desk.scroll(event.screen_x, event.screen_y, -_WHEEL_LINES)
+        self.repaint()
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.desk.scroll(event.screen_x, event.screen_y, _WHEEL_LINES)
+        self.repaint()
+
+    async def _keep_up(self) -> None:
+        desk = self.desk
+        last = drawn_at = time.monotonic()
+        stale, interval = False, FRAME_SECONDS
+        while True:
+            now = time.monotonic()
+            news = desk.take_in(now - last)
+            stale, last = stale or news, now
+            ticking = desk.narration or desk.view.history.source.now() is not None
+            if now - drawn_at >= (interval if stale else CLOCK_SECONDS) and (stale or ticking):
+                began = time.monotonic()
+                desk.view.renew()
+                self.repaint()
+                stale, drawn_at = False, time.monotonic()
+                interval = max((drawn_at - began) / DRAWING_SHARE, FRAME_SECONDS)
+            await asyncio.sleep(
+                0.001 if desk.in_a_hurry else BUSY_SECONDS if news or stale else QUIET_SECONDS
+            )

@@ -1,0 +1,90 @@
+"""Every field of one row, with ids in full and messages decoded."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from radkit.analysis.messages import describe_message
+from radkit.trace.events import Event
+from radkit.trace.state import Checkpoint
+from radkit.trace.words import duration, harmless
+from radkit.tui import signs
+from radkit.tui.drawing.layout import ENDLESS
+from radkit.tui.drawing.text import Line, labelled, wrap
+from radkit.tui.panes import Sheet, entry_data
+from radkit.tui.view import Entry, View
+
+_STAMPS = ("event", "seq", "time", "node", "thread", "turn", "cause")
+"""Every event has these, so they come after what is special about it."""
+_LONGEST_VALUE = 2_000
+
+
+def described(event: Event) -> dict[str, Any]:
+    """An event as data, with the message in it decoded."""
+    fields: dict[str, Any] = msgspec.to_builtins(event)
+    return fields | {"message": message} if (message := describe_message(event)) else fields
+
+
+def data_of(entry: Entry) -> dict[str, Any]:
+    return described(entry.row) if isinstance(entry.row, Event) else entry_data(entry)
+
+
+class Details(Sheet):
+    title = "Details"
+
+    def __init__(self, view: View, chosen: Callable[[], Entry | None]) -> None:
+        super().__init__(view)
+        self._chosen = chosen
+
+    def selected(self) -> Entry | None:
+        return self._chosen()
+
+    def data(self) -> list[Any]:
+        return [data_of(entry)] if (entry := self.selected()) else []
+
+    def wanted_height(self, width: int) -> int:
+        return ENDLESS  # A pane that changed its size with each row would shake the list beside it.
+
+    def heading(self) -> tuple[Line, Line]:
+        title, note = super().heading()
+        entry = self.selected()
+        return [(harmless(entry.row.name), "")] if entry and isinstance(entry.row, Event) else title, note
+
+    def lines(self, width: int) -> list[Line]:
+        entry = self.selected()
+        if entry is None:
+            return [[("Nothing is chosen.", "dim")]]
+        if not isinstance(event := entry.row, Event):
+            return self._fields(entry_data(entry), width)
+        # A checkpoint holds the whole state, which is what the other pages are for.
+        fields = msgspec.to_builtins(event) if type(event) is not Checkpoint else {"seq": event.seq}
+        message = describe_message(event)
+        own = {name: value for name, value in fields.items() if name not in (*_STAMPS, "data")}
+        stamps = {name: fields[name] for name in _STAMPS[1:] if name in fields}
+        meaning = (type(event).__doc__ or "").strip().partition("\n\n")[0]
+        return [
+            *wrap(self.view.say(event), width),
+            *self._fields(message, width, "accent"),
+            *self._fields(own | stamps, width),
+            [],
+            *wrap((" ".join(meaning.split()), "dim"), width),
+        ]
+
+    def _fields(self, fields: dict[str, Any], width: int, style: str = "dim") -> list[Line]:
+        shown = {name: value for name, value in fields.items() if value not in ("", None, [], ())}
+        margin = min(max(map(len, shown), default=0) + 2, width // 3)
+        rows = (
+            labelled(name, self._value(name, value), width, margin, style) for name, value in shown.items()
+        )
+        return [line for row in rows for line in row]
+
+    def _value(self, name: str, value: Any) -> Line:
+        if isinstance(value, int) and (name == "time" or name.endswith("_at")):
+            return [(signs.instant(value, 9), "")]
+        if isinstance(value, int) and name.endswith("_ns"):
+            return [(f"{value:,}", ""), (f" ({duration(value)})", "dim")]
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        if known := self.view.moment.names_by_id.get(text):
+            return [(f"{known} ", "violet" if text.startswith("rad:") else "teal"), (harmless(text), "")]
+        return [(harmless(text, _LONGEST_VALUE), "")]

@@ -1,0 +1,90 @@
+"""Every event, and each one's fields and message."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from radkit.analysis.filter import EVENTS, Schema
+from radkit.analysis.matches import Wanted
+from radkit.trace.events import Event
+from radkit.trace.words import harmless
+from radkit.tui import signs
+from radkit.tui.details import Details, described
+from radkit.tui.drawing.grid import Column
+from radkit.tui.drawing.layout import Beside, Part, Stack
+from radkit.tui.drawing.text import Line
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Feed, Pane
+from radkit.tui.view import View
+
+LEVELS = ("trace", "info", "warn", "debug")
+"""The least level to show, in the order in which a key goes through them."""
+
+
+class Events(Feed):
+    row_type = Event
+    empty = "No events yet."
+    example = "layer=marker or level>=warn"
+
+    def __init__(self, view: View, title: str = "Events", level: str = "trace", among: str = "") -> None:
+        super().__init__(view)
+        self.title, self.level, self._among = title, level, among
+
+    def next_level(self) -> None:
+        self.level = LEVELS[(LEVELS.index(self.level) + 1) % len(LEVELS)]
+
+    def heading(self) -> tuple[Line, Line]:
+        title, note = super().heading()
+        return [*title, (f" {self.level} and above" if self.level != "trace" else "", "dim")], note
+
+    def schema(self) -> Schema:
+        return EVENTS
+
+    def question(self) -> object:
+        # An age changes with time, so a filter that asks for one is put again every second.
+        ages = "age" in self.filter_text and self.parsed(self.filter_text).uses_clock
+        return super().question(), self.level, self.view.moment.now // 1_000_000_000 if ages else 0
+
+    def wanted(self) -> Wanted | None:
+        level = f"level>={self.level}" if self.level != "trace" else ""
+        tests = [self.parsed(text).test for text in (level, self._among, self.filter_text) if text]
+        if only := self.view.only:
+            tests.insert(0, lambda event: event.node == only)
+        if len(tests) > 1:
+            return lambda _, event: all(test(event) for test in tests)
+        return (lambda _, event, test=tests[0]: test(event)) if tests else None  # type: ignore[misc]
+
+    def row_at(self, position: int) -> Event:
+        return self.view.history[position]
+
+    def data(self) -> Iterator[Any]:
+        positions = self.search(budget=float("inf")).positions
+        return (described(self.row_at(position)) for position in positions)
+
+    def columns(self) -> list[Column]:
+        digits = 6 if self.view.wide and self.level == "trace" else 3
+        return [
+            Column("time", lambda e: (signs.instant(e.row.time, digits), "dim"), right=True),
+            Column("seq", lambda e: (str(e.row.seq), "dim"), right=True, spare=3),
+            Column("thread", lambda e: (harmless(e.row.thread), "dim"), spare=2, limit=10),
+            Column("event", lambda e: signs.layer(harmless(e.row.name)), spare=1, limit=21),
+            Column(
+                "what happened", lambda e: self.view.say(e.row), grows=52 if self.level != "trace" else 34
+            ),
+        ]
+
+
+class EventsPage(Page):
+    title = "Events"
+    about = "everything that happened, with decoded messages"
+    hints = (("v", "level"), ("enter", "details"))
+
+    def make_panes(self) -> dict[str, Pane]:
+        self.events = Events(self.view)
+        self.details = Details(self.view, self.events.selected)
+        return {"events": self.events, "event": self.details}
+
+    def arrange(self, tall: bool) -> Part:
+        if self.view.wide:
+            return Beside(Stack(self.events, breadth=7), Stack(self.details, breadth=3))
+        self.events.weight, self.details.weight = 3, 1
+        return Stack(self.events, self.details)

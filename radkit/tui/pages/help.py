@@ -1,0 +1,72 @@
+"""Help: where each question is answered, the keys, and the limits of the source at hand."""
+
+from collections.abc import Sequence
+
+from radkit.tui.drawing.layout import Beside, Part, Stack
+from radkit.tui.drawing.text import Line, labelled
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Pane, Sheet
+from radkit.tui.view import View
+
+Topics = dict[str, Sequence[tuple[str, str]]]
+"""Under each heading, some keys and what they do."""
+
+QUESTIONS = (
+    ("w", "Why is this node behind on this repository? (on the overview's row for it)"),
+    ("4", "Is this marker stuck?"),
+    ("5", "Is this peer really connected?"),
+    ("3", "What is each fetch doing? Why did one fail? What is queued, and who is waiting?"),
+    ("7 v", "What happened while I was not looking?"),
+    ("7 n", "What did the other node see? (with several sources open)"),
+    ("2", "Is the reactor healthy?"),
+)
+FILTERS = (
+    ("seed notes", "Rows with both words, in names or text"),
+    ("peer=seed", "A field. Also != < <= > >=, and ~ for contains"),
+    ("age>5s", "Durations and sizes take units"),
+    ("event=wire.*", "Patterns. Commas give several values"),
+    ("and or not", "With ( ) to group, and quotes for phrases"),
+)
+
+
+class Guide(Sheet):
+    weight = 1
+
+    def __init__(self, view: View, title: str, topics: Topics) -> None:
+        super().__init__(view)
+        self.title, self._topics = title, topics
+
+    def data(self) -> list[Topics]:
+        return [self._topics]
+
+    def lines(self, width: int) -> list[Line]:
+        lines: list[Line] = []
+        for heading, entries in self._topics.items():
+            margin = max(len(keys) for keys, _ in entries) + 2
+            lines += [[], [(heading, "strong")]]
+            lines += [
+                line for keys, text in entries for line in labelled(keys, text, width, margin, "accent")
+            ]
+        return lines[1:]
+
+
+class HelpPage(Page):
+    title = "Help"
+    hints = (("esc", "back"), ("↑↓", "scroll"))
+
+    def __init__(self, view: View, keys: Topics) -> None:
+        self._keys = keys
+        super().__init__(view)
+
+    def make_panes(self) -> dict[str, Pane]:
+        asking: Topics = {"Questions": QUESTIONS}
+        if blind := self.view.history.source.about.blind:
+            asking["What this source cannot show"] = [("·", sentence) for sentence in blind]
+        filters: Topics = {"Filters": FILTERS}
+        self.whole = Guide(self.view, "Help", asking | self._keys | filters)
+        self.asking = Guide(self.view, "Help", asking | filters)
+        self.keys = Guide(self.view, "Keys", self._keys)
+        return {"help": self.whole, "keys": self.keys, "questions": self.asking}
+
+    def arrange(self, tall: bool) -> Part:
+        return Beside(self.asking, self.keys) if self.view.wide else Stack(self.whole)

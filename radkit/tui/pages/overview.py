@@ -1,0 +1,192 @@
+"""The first page: what is wrong, then how each repository stands, then the node's pulse."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from radkit.analysis import views
+from radkit.analysis.checks import Finding
+from radkit.analysis.checks.finding import Scene
+from radkit.analysis.standings import Standing, Standings, pulse_of
+from radkit.trace.words import counted, harmless
+from radkit.tui import signs
+from radkit.tui.drawing.grid import Column
+from radkit.tui.drawing.layout import Beside, Part, Stack
+from radkit.tui.drawing.text import Line, fit, joined, labelled, sparkline, spread, styled, width_of, wrap
+from radkit.tui.pages.events import Events
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Pane, Sheet, Table
+from radkit.tui.reports import Explained, finding_body, finding_heading, verdict
+from radkit.tui.view import View
+
+
+class Findings(Table):
+    """A line for each finding, and under the chosen one its remedy and evidence."""
+
+    title = "Findings"
+    row_type = Finding
+    weight = 0
+    example = "severity=error"
+    _shown: Sequence[int] = ()
+
+    def rows(self, scene: Scene) -> list[Finding]:
+        return [finding for finding in self.view.moment.findings if finding.node == scene.node.id]
+
+    def key(self, row: Finding) -> Hashable:
+        return row.check, row.rid, row.peer, row.fetch
+
+    def rank(self, row: Finding) -> Any:
+        return self.view.moment.findings.index(row)
+
+    def columns(self) -> list[Column]:
+        return []
+
+    def nothing(self, width: int) -> list[Line]:
+        return super().nothing(width) if self.filter_text else wrap(verdict(self.view)[1], width, 2)
+
+    def wanted_height(self, width: int) -> int:
+        return (
+            len(self._opened(width)) + min(self.count() - 1, 5) if self.count() else len(self.nothing(width))
+        )
+
+    def draw(self, width: int, height: int, focused: bool) -> list[Line]:
+        if not self.count():
+            return self.nothing(width)
+        cursor, opened = self.cursor(), self._opened(width)
+        others = min(self.count() - 1, max(height - len(opened), min(2, height - 5), 0))
+        first = max(min(cursor - others // 2, self.count() - 1 - others), 0)
+        if len(opened) > height - others:
+            opened = opened[: height - others]
+            opened[-1] = spread(opened[-1], [("w: all of it", "accent")], width)
+        if focused:
+            opened[0] = styled(fit(opened[0], width), "cursor")
+        lines: list[Line] = []
+        self._shown, self.height = [], others + 1
+        for index in range(first, first + others + 1):
+            item = opened if index == cursor else [self._heading(index)]
+            lines += item
+            self._shown += [index] * len(item)
+        return lines
+
+    def click(self, line: int) -> None:
+        if 0 <= line < len(self._shown):
+            self.select(self._shown[line])
+
+    def _heading(self, index: int) -> Line:
+        return finding_heading(self.view, self.entry(index).row)
+
+    def _opened(self, width: int) -> list[Line]:
+        body = finding_body(self.entry(self.cursor()).row, width - 2)
+        return wrap(self._heading(self.cursor()), width, 2) + [[("  ", ""), *line] for line in body]
+
+
+class Repositories(Table):
+    title = "Repositories"
+    row_type = Standing
+    empty = "This node has not heard of any repository."
+    example = "up_to_date=false"
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self._standings = Standings()
+
+    def rows(self, scene: Scene) -> list[Standing]:
+        return self._standings.of(scene)
+
+    def key(self, row: Standing) -> Hashable:
+        return row.rid
+
+    def rank(self, row: Standing) -> Any:
+        return row.urgency
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("repository", lambda e: self.view.repo(e.row.rid)),
+            Column("state", lambda e: signs.state(e.row.cause)),
+            Column(
+                "because", lambda e: (e.row.summary, "dim" if e.row.up_to_date else ""), grows=44, spare=0
+            ),
+            Column("fetched", lambda e: (self._ago(e.row.fetched_at), "dim"), right=True, spare=1),
+        ]
+
+    def _ago(self, time: int | None) -> str:
+        return "" if time is None else f"{signs.lapse(self.view.moment.now - time)} ago"
+
+
+class Pulse(Sheet):
+    """A line for each node."""
+
+    title = "Pulse"
+
+    def data(self) -> Iterator[Any]:
+        for scene in self.view.scenes():
+            yield {"node": scene.node.id, **msgspec.to_builtins(pulse_of(scene.node))}
+
+    def lines(self, width: int) -> list[Line]:
+        scenes = list(self.view.scenes())
+        names = [self.view.peer(scene.node.id, brief=True) for scene in scenes]
+        margin = max(map(width_of, names), default=0) + 2 if self.view.several else 0
+        lines = [fit(n, margin) + self._line(s, width - margin) for n, s in zip(names, scenes, strict=True)]
+        return lines or [[("No node has been heard from.", "dim")]]
+
+    def _line(self, scene: Scene, width: int) -> Line:
+        node, pulse = scene.node, pulse_of(scene.node)
+        if not node.running:
+            return [signs.state("stopped")]
+        counts = joined(
+            [
+                counted(pulse.peers, "peer"),
+                (f"{pulse.active} active", "" if pulse.active else "dim"),
+                (f"{pulse.queued} queued", "" if pulse.queued else "dim"),
+                (f"{pulse.waiters} waiting" if pulse.waiters else "", ""),
+            ]
+        )
+        health = views.reactor(node, scene.now)
+        if health.state == "unknown":
+            return counts
+        words = [(" reactor ", "dim"), *fit([signs.state(health.state)], 10)]
+        room = min(width - 48 - width_of(words) + 8, views.HISTORY_SECONDS)
+        turns = [second.turns for second in health.seconds[-room:]] if room > 4 else []
+        return spread(counts, sparkline(turns) + words, width)
+
+
+class BlindSpots(Sheet):
+    title = "What this source cannot show"
+
+    def data(self) -> Sequence[str]:
+        return self.view.history.source.about.blind
+
+    def lines(self, width: int) -> list[Line]:
+        return [line for text in self.data() for line in labelled("·", (harmless(text), "dim"), width, 2)]
+
+
+class OverviewPage(Page):
+    title = "Overview"
+    about = "what is wrong, and why each repository is behind"
+    hints = (("tab", "pane"),)
+
+    def make_panes(self) -> dict[str, Pane]:
+        view = self.view
+        self.findings, self.repositories = Findings(view), Repositories(view)
+        self.explained = Explained(view, self.repositories.selected)
+        self.pulse, self.blind = Pulse(view), BlindSpots(view)
+        self.lately = Events(view, "Lately", level="info")
+        return {
+            "findings": self.findings,
+            "repositories": self.repositories,
+            "explanation": self.explained,
+            "pulse": self.pulse,
+            "lately": self.lately,
+            "blind-spots": self.blind,
+        }
+
+    def arrange(self, tall: bool) -> Part:
+        if self.focus is self.findings and not self.findings.count() and not self.findings.filter_text:
+            self.focus = self.repositories
+        blind = self.blind if tall and self.blind.data() else None
+        if self.view.wide:
+            middle = Beside(Stack(self.repositories, breadth=3), Stack(self.explained, breadth=2))
+            return Stack(self.findings, middle, self.pulse, self.lately, blind)
+        lately = self.lately if tall or not self.findings.count() else None
+        return Stack(self.findings, self.repositories, self.pulse, lately, blind)

@@ -1,0 +1,30 @@
+"""What every page is."""
+
+from abc import ABC, abstractmethod
+
+from radkit.tui.drawing.layout import Part
+from radkit.tui.panes import Pane
+from radkit.tui.view import Entry, View
+
+
+class Page(ABC):
+    title = ""
+    about = ""
+    """What it answers, in one line."""
+    hints: tuple[tuple[str, str], ...] = ()
+    """Keys that matter here more than elsewhere, with a word for each."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.panes = self.make_panes()
+        """By the name that `--json` knows them by, in the order in which Tab visits them."""
+        self.focus = next(iter(self.panes.values()))
+
+    @abstractmethod
+    def make_panes(self) -> dict[str, Pane]: ...
+
+    @abstractmethod
+    def arrange(self, tall: bool) -> Part: ...
+
+    def arrive(self, chosen: Entry) -> None:  # noqa: B027 - Most pages have no use for it.
+        """The user comes from another page, where they had chosen this row."""

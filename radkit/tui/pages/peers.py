@@ -1,0 +1,166 @@
+"""Peers: what the service believes beside what the wire knows, and the streams on each connection."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from radkit.analysis import views
+from radkit.analysis.checks.finding import Scene
+from radkit.analysis.views import PeerRow
+from radkit.trace.words import amount, counted, duration, harmless
+from radkit.tui import signs
+from radkit.tui.drawing.grid import Column
+from radkit.tui.drawing.layout import Beside, Part, Stack
+from radkit.tui.drawing.text import Line, Words, joined, labelled
+from radkit.tui.pages.events import Events
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Pane, Sheet, Table
+from radkit.tui.view import Entry, View
+
+
+class Peers(Table):
+    title = "Peers"
+    row_type = PeerRow
+    weight = 2
+    empty = "No peer is connected or being dialled."
+    example = "session=connected and silent>30s"
+
+    def rows(self, scene: Scene) -> list[PeerRow]:
+        return views.peers(scene.node, scene.now)
+
+    def key(self, row: PeerRow) -> Hashable:
+        return row.peer if row.session else row.conn
+
+    def rank(self, row: PeerRow) -> Any:
+        return not row.mismatch, row.session != "connected"
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("peer", lambda e: self.view.peer(e.row.peer) if e.row.peer else e.row.address),
+            Column("service believes", lambda e: _end(e.row.session, e.row.session_link)),
+            Column(" ", lambda e: ("≠", "bad strong") if e.row.mismatch else ""),
+            Column("wire knows", lambda e: _end(e.row.wire, e.row.wire_link)),
+            Column("silent", lambda e: signs.lapse(e.row.silent_ns), right=True, spare=1),
+            Column("received", lambda e: signs.size(e.row.received), right=True, spare=2),
+            Column("sent", lambda e: signs.size(e.row.sent), right=True, spare=3),
+            Column("streams", lambda e: signs.number(e.row.streams), right=True, spare=4),
+            Column("ping", lambda e: _ping(e.row), right=True, spare=5),
+            Column("address", lambda e: (e.row.address, "dim"), spare=6),
+        ]
+
+
+def _end(state: str, link: str) -> Words:
+    return [signs.state(state), (f" {link.removesuffix('bound')}", "")] if state else ("nothing", "dim")
+
+
+def _ping(peer: PeerRow) -> str:
+    return "" if peer.latency_ms is None else f"{peer.latency_ms} ms"
+
+
+class Comparison(Sheet):
+    title = "Is it really connected?"
+
+    def __init__(self, view: View, peers: Peers) -> None:
+        super().__init__(view)
+        self._peers = peers
+
+    def selected(self) -> Entry | None:
+        return self._peers.selected()
+
+    def data(self) -> list[Any]:
+        return [to_builtins(entry.row)] if (entry := self.selected()) else []
+
+    def lines(self, width: int) -> list[Line]:
+        entry = self.selected()
+        if entry is None:
+            return [[("No peer is chosen.", "dim")]]
+        peer = entry.row
+        retry = "" if peer.retry_in_ns is None else f"dials again in {duration(peer.retry_in_ns)}"
+        belief = [peer.session or "no session", peer.session_link, "persistent" * peer.persistent, retry]
+        return [
+            *labelled("Answer", self._answer(peer), width, 9),
+            *labelled("Service", joined([*belief, peer.reason]), width, 9),
+            *labelled("Wire", joined(self._facts(peer)), width, 9),
+        ]
+
+    def _answer(self, peer: PeerRow) -> Words:
+        if peer.mismatch:
+            return [("≠ They disagree. ", "bad strong"), (peer.mismatch, "")]
+        if peer.session != "connected" or peer.ended:
+            return "○ No.", "warn"
+        if peer.wire == "established":
+            return "✓ Yes. The service and the wire agree.", "good"
+        return "? The service says so, and the wire's side is not known.", "warn"
+
+    def _facts(self, peer: PeerRow) -> list[str]:
+        if not peer.wire:
+            return ["no connection"]
+        facts = [f"connection {peer.conn} {peer.wire}", peer.wire_link, peer.address]
+        if self.view.from_outside:
+            return facts
+        heard = "no byte yet" if peer.silent_ns is None else f"last byte {duration(peer.silent_ns)} ago"
+        traffic = f"{amount(peer.received)} in, {amount(peer.sent)} out"
+        ended = "end of file seen" if peer.ended else "no end of file"
+        return [*facts, heard, ended, traffic, counted(peer.streams, "stream")]
+
+
+class StreamRow(Struct):
+    id: int
+    conn: int
+    peer: str
+    role: str
+    rid: str
+    fetch: int
+    received: int
+    sent: int
+    age_ns: int
+    seq: int
+
+
+class Streams(Table):
+    title = "Streams"
+    row_type = StreamRow
+    empty = "No Git stream is open."
+    example = "role=serve"
+
+    def rows(self, scene: Scene) -> list[StreamRow]:
+        return [
+            StreamRow(
+                s.id, c.id, c.peer, s.role, s.rid, s.fetch, s.received, s.sent, scene.now - s.time, s.seq
+            )
+            for c in scene.node.connections.values()
+            for s in c.streams.values()
+        ]
+
+    def key(self, row: StreamRow) -> Hashable:
+        return row.conn, row.id
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("stream", lambda e: (str(e.row.id), "dim"), right=True),
+            Column("peer", lambda e: self.view.peer(e.row.peer)[0]),
+            Column("role", lambda e: signs.state(harmless(e.row.role))),
+            Column("repository", lambda e: self.view.repo(e.row.rid), spare=1),
+            Column("received", lambda e: signs.size(e.row.received), right=True),
+            Column("sent", lambda e: signs.size(e.row.sent), right=True),
+            Column("age", lambda e: duration(e.row.age_ns), right=True),
+        ]
+
+
+class PeersPage(Page):
+    title = "Peers"
+    about = "is a peer really connected, and what is on its streams?"
+    hints = (("tab", "pane"),)
+
+    def make_panes(self) -> dict[str, Pane]:
+        self.peers, self.streams = Peers(self.view), Streams(self.view)
+        self.comparison = Comparison(self.view, self.peers)
+        among = "event=service.session,service.declined,wire.opened,wire.established,wire.conflict,wire.clos*"
+        self.changes = Events(self.view, "Comings and goings", among=among)
+        return {"peers": self.peers, "peer": self.comparison, "streams": self.streams, "links": self.changes}
+
+    def arrange(self, tall: bool) -> Part:
+        if self.view.wide:
+            return Stack(self.peers, Beside(self.comparison, self.streams), self.changes)
+        return Stack(self.peers, self.comparison, self.streams, self.changes)

@@ -1,0 +1,205 @@
+"""The reactor: its health, each of its turns, and the five steps of one turn."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import msgspec
+
+from radkit.analysis import views
+from radkit.analysis.checks.finding import Scene
+from radkit.analysis.matches import Wanted
+from radkit.analysis.turns import TurnRow, events_of_turn, gist_of, steps_of, turn_row
+from radkit.trace.events import Event
+from radkit.trace.events.reactor import STEPS, TurnEnded
+from radkit.trace.state import SlowTurn
+from radkit.trace.words import counted, duration, harmless
+from radkit.tui import signs
+from radkit.tui.drawing.grid import Column
+from radkit.tui.drawing.layout import ENDLESS, Beside, Part, Stack
+from radkit.tui.drawing.text import Line, bar, fit, joined, sparkline, spread
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Feed, Pane, Sheet, Table
+from radkit.tui.view import Entry, View
+
+_STEP_STYLES = ("dim", "warn", "teal", "violet", "good")
+_EVENTS_SHOWN = 200
+
+
+class Health(Sheet):
+    title = "Health"
+
+    def data(self) -> Iterator[Any]:
+        for scene in self.view.scenes():
+            yield {"node": scene.node.id, **msgspec.to_builtins(views.reactor(scene.node, scene.now))}
+
+    def lines(self, width: int) -> list[Line]:
+        return [line for scene in self.view.scenes() for line in self._lines_of(scene, width)]
+
+    def _lines_of(self, scene: Scene, width: int) -> list[Line]:
+        health = views.reactor(scene.node, scene.now)
+        name = self.view.peer(scene.node.id, brief=True) if self.view.several else ""
+        slow = (counted(len(health.slow), "slow turn"), "warn" if health.slow else "dim")
+        if scene.node.watched_through:
+            return [joined([name, signs.state(health.state), slow])]
+        rates = [f"{health.turns_per_second:,.0f} turns/s", f"{health.busy:.1%} busy"]
+        summary = joined([name, signs.state(health.state), *rates, slow])
+        if self.view.several:
+            turns = [second.turns for second in health.seconds[-max(width - 66, 1) :]]
+            return [spread(summary, sparkline(turns), width)]
+        seconds = health.seconds[-max(width - 19, 1) :]
+        turns, busy = [second.turns for second in seconds], [second.busy_ns for second in seconds]
+        return [
+            spread(summary, [(f"last {len(seconds)} s", "dim")], min(width, 78)),
+            [("turns ", "dim"), *sparkline(turns), (f" max {max(turns):,}/s", "dim")],
+            [("busy  ", "dim"), *sparkline(busy, "warn"), (f" max {max(busy) / 1e9:.1%}", "dim")],
+        ]
+
+
+class Turns(Feed):
+    title = "Turns"
+    row_type = TurnRow
+    weight = 3
+    example = "busy>1ms or woken=timer"
+
+    def empty_words(self) -> str:
+        if self.view.from_outside:
+            return "The reference node does not report its turns. Only the slow ones show, in its log."
+        return "No turn has ended yet."
+
+    def wanted(self) -> Wanted:
+        only, test = self.view.only, self.parsed(self.filter_text)
+
+        def is_wanted(position: int, event: Event) -> bool:
+            if type(event) is not TurnEnded or only not in ("", event.node):
+                return False
+            return not test or test(Entry(event.node, self.row_at(position)))
+
+        return is_wanted
+
+    def row_at(self, position: int) -> TurnRow:
+        return turn_row(events_of_turn(self.view.history, position))
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("turn", lambda e: (str(e.row.turn), "dim"), right=True),
+            Column("time", lambda e: (signs.instant(e.row.time), "dim"), right=True, spare=2),
+            Column("woken", lambda e: harmless(e.row.woken)),
+            Column("busy", lambda e: (duration(e.row.busy_ns), "bad" if e.row.lagged else ""), right=True),
+            Column("steps", lambda e: _shares(e.row.steps_ns, 10), spare=1),
+            Column("in", lambda e: signs.number(e.row.reactions + e.row.commands), right=True),
+            Column("out", lambda e: signs.number(e.row.actions), right=True),
+            Column("spent on", self._gist, grows=22),
+        ]
+
+    def _gist(self, entry: Entry) -> Line:
+        event = gist_of(events_of_turn(self.view.history, entry.position or 0))
+        return self.view.say(event) if event else []
+
+
+def _shares(steps_ns: tuple[int, ...], width: int) -> Line:
+    """A bar in which each step has its share of the turn."""
+    total, line, drawn, passed = sum(steps_ns), [], 0, 0
+    for took_ns, style in zip(steps_ns, _STEP_STYLES, strict=True) if total else ():
+        passed += took_ns
+        reach = round(passed / total * width)
+        line.append(("━" * (reach - drawn), style))
+        drawn = reach
+    return line
+
+
+class Steps(Sheet):
+    title = "Five steps"
+
+    def __init__(self, view: View, turns: Turns) -> None:
+        super().__init__(view)
+        self._unfolded = False
+        self._turns = turns
+
+    def _events(self) -> list[Event]:
+        entry = self._turns.selected()
+        return events_of_turn(self.view.history, entry.position or 0) if entry else []
+
+    def data(self) -> list[Any]:
+        return msgspec.to_builtins(steps_of(events)) if (events := self._events()) else []
+
+    def selected(self) -> Entry | None:
+        return self._turns.selected()
+
+    def wanted_height(self, width: int) -> int:
+        return len(STEPS) if not self.weight else ENDLESS
+
+    def heading(self) -> tuple[Line, Line]:
+        title, note = super().heading()
+        if entry := self.selected():
+            row = entry.row
+            parts = f"{row.reactions} reactions, {row.commands} commands in; {row.actions} actions out"
+            title = [(f"Turn {row.turn}", ""), (f" {parts}", "dim")]
+        return title, note
+
+    def lines(self, width: int) -> list[Line]:
+        events = self._events()
+        if not events:
+            return [[("No turn is chosen.", "dim")]]
+        steps = steps_of(events)
+        longest = max(step.took_ns for step in steps) or 1
+        lines = []
+        for number, (step, style) in enumerate(zip(steps, _STEP_STYLES, strict=True), 1):
+            lead = [(f"{number} {step.name:<8}", style), (f"{duration(step.took_ns):>7} ", "")]
+            lead += [*bar(step.took_ns / longest, 6, style), (" ", "")]
+            said = [self.view.say(event) for event in step.events[:_EVENTS_SHOWN]]
+            if self.height < len(STEPS) + len(events) and not self._unfolded and len(said) > 1:
+                more = [(f"+{len(step.events) - 1}", "accent")]
+                said = [spread(self.view.say(gist_of(step.events) or step.events[0]), more, width - 25)]
+            lines += [(fit([], 25) if i else lead) + line for i, line in enumerate(said or [[]])]
+        return lines
+
+    def draw(self, width: int, height: int, focused: bool) -> list[Line]:
+        """All five steps stay in sight unless the user has come here to scroll."""
+        self.height, self._unfolded = height, focused
+        return super().draw(width, height, focused)
+
+
+class SlowTurns(Table):
+    title = "Slow turns"
+    row_type = SlowTurn
+    empty = "No turn has taken more than 100 ms."
+    example = "busy>1s"
+
+    def rows(self, scene: Scene) -> list[SlowTurn]:
+        return scene.node.reactor.slow[::-1]
+
+    def key(self, row: SlowTurn) -> Hashable:
+        return row.seq
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("turn", lambda e: (signs.number(e.row.turn), "dim"), right=True, spare=1),
+            Column("time", lambda e: (signs.instant(e.row.time), "dim"), right=True),
+            Column("busy", lambda e: (duration(e.row.busy_ns), "bad"), right=True),
+            Column("mostly in", lambda e: _longest_step(e.row), grows=10),
+        ]
+
+
+def _longest_step(slow: SlowTurn) -> str:
+    took_ns, step = max(zip(slow.steps_ns, STEPS, strict=False), default=(0, ""))
+    return f"{step} ({duration(took_ns)})" if step else ""
+
+
+class ReactorPage(Page):
+    title = "Reactor"
+    about = "is the loop healthy, and what was each turn spent on?"
+    hints = (("[ ]", "turn"),)
+
+    def make_panes(self) -> dict[str, Pane]:
+        self.turns, self.health, self.slow = Turns(self.view), Health(self.view), SlowTurns(self.view)
+        self.steps = Steps(self.view, self.turns)
+        return {"turns": self.turns, "steps": self.steps, "slow-turns": self.slow, "health": self.health}
+
+    def arrange(self, tall: bool) -> Part:
+        self.slow.weight = 1 if self.slow.count() else 0
+        if self.view.wide:
+            self.steps.weight = 4
+            right = Stack(self.steps, self.slow, breadth=3)
+            return Stack(self.health, Beside(Stack(self.turns, breadth=4), right))
+        self.steps.weight = 2 if tall else 0
+        return Stack(self.health, self.turns, self.steps, self.slow if self.slow.count() else None)

@@ -1,0 +1,153 @@
+"""The answer to "why?" for any row: what is known about it, and the chain of events that led to it."""
+
+from typing import Any
+
+import msgspec
+
+from radkit.analysis.causes import Chain, why
+from radkit.analysis.checks import Finding
+from radkit.analysis.filter import EVENTS, Schema
+from radkit.analysis.standings import Standing
+from radkit.analysis.timelines import Timeline
+from radkit.trace.events import Event
+from radkit.trace.words import duration, harmless
+from radkit.tui import signs
+from radkit.tui.details import Details
+from radkit.tui.drawing.grid import Column
+from radkit.tui.drawing.layout import Beside, Part, Stack
+from radkit.tui.drawing.text import Line, wrap
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Listing, Pane, Sheet
+from radkit.tui.reports import explanation_lines, explanation_of, finding_body, finding_heading
+from radkit.tui.view import Entry, View
+
+
+def position_of(view: View, entry: Entry) -> int | None:
+    """Where the event is that best explains a row."""
+    if entry.position is not None:
+        return entry.position if entry.position >= view.history.start else None
+    return view.history.position_of(entry.node, entry.row.seq, before=view.moment.position + 1)
+
+
+class Answer(Sheet):
+    title = "Why"
+
+    def __init__(self, view: View, entry: Entry) -> None:
+        super().__init__(view)
+        self._entry = entry
+        self.finding = entry.row if isinstance(entry.row, Finding) else None
+        self.explanation = explanation_of(view, entry) if isinstance(entry.row, Standing | Timeline) else None
+
+    def selected(self) -> Entry:
+        return self._entry
+
+    def data(self) -> list[Any]:
+        return [msgspec.to_builtins(report) for report in (self.finding, self.explanation) if report]
+
+    def lines(self, width: int) -> list[Line]:
+        if self.finding:
+            body = ([("  ", ""), *line] for line in finding_body(self.finding, width - 2))
+            return [*wrap(finding_heading(self.view, self.finding), width, 2), *body]
+        return explanation_lines(self.explanation, width) if self.explanation else []
+
+
+class Causes(Listing):
+    title = "Causes, from the first"
+    row_type = Event
+    names_node = False
+    empty = "No event in this history led to it. It may be older than the oldest event, or a mere absence."
+
+    def __init__(self, view: View, entry: Entry) -> None:
+        super().__init__(view)
+        position = position_of(view, entry)
+        chain = Chain([], True) if position is None else why(view.history, position, view.moment.names)
+        self._complete = chain.complete
+        self._all = [Entry(step.event.node, step.event, step.position) for step in chain.steps]
+        self._entries = self._all
+        self._cursor = len(self._entries) - 1
+
+    def schema(self) -> Schema:
+        return EVENTS
+
+    def set_filter(self, text: str) -> None:
+        super().set_filter(text)
+        wanted = self.parsed(text)
+        self._entries = [entry for entry in self._all if wanted(entry.row)]
+        self._cursor = len(self._entries) - 1
+
+    def heading(self) -> tuple[Line, Line]:
+        title, note = super().heading()
+        return title + ([] if self._complete else [(" that is still known", "warn")]), note
+
+    def count(self) -> int:
+        return len(self._entries)
+
+    def entry(self, index: int) -> Entry:
+        return self._entries[index]
+
+    def cursor(self) -> int:
+        return self._cursor
+
+    def select(self, index: int) -> None:
+        self._cursor = index
+
+    def columns(self) -> list[Column]:
+        return [
+            Column("after", lambda e: (self._after(e), "dim"), right=True),
+            Column("thread", self._thread, limit=10),
+            Column("seq", lambda e: (str(e.row.seq), "dim"), right=True, spare=2),
+            Column("event", lambda e: signs.layer(harmless(e.row.name)), spare=1),
+            Column("what happened", self._words, grows=48),
+        ]
+
+    def _after(self, entry: Entry) -> str:
+        first = self._all[0]
+        return (
+            signs.instant(first.row.time)
+            if entry is first
+            else f"+{duration(entry.row.time - first.row.time)}"
+        )
+
+    def _thread(self, entry: Entry) -> Line:
+        thread = harmless(entry.row.thread)
+        return [(thread, "dim" if thread == "reactor" else "good")]
+
+    def _words(self, entry: Entry) -> Line:
+        joint = "●" if entry is self._all[0] else "└" if entry is self._all[-1] else "├"
+        words = self.view.moment.names.say(entry.row)
+        return [(f"{joint} ", "accent"), (words, signs.LEVELS[entry.row.level].replace("dim", ""))]
+
+
+class WhyPage(Page):
+    title = "Why"
+    hints = (("esc", "back"), ("m", "go to this moment"))
+
+    def __init__(self, view: View, entry: Entry) -> None:
+        self._entry = entry
+        super().__init__(view)
+
+    def make_panes(self) -> dict[str, Pane]:
+        self.causes, self.answer = Causes(self.view, self._entry), Answer(self.view, self._entry)
+        self.details = Details(self.view, self.causes.selected)
+        return {"causes": self.causes, "answer": self.answer, "event": self.details}
+
+    def arrange(self, tall: bool) -> Part:
+        answer = self.answer if self.answer.data() else None
+        if self.view.wide and self.causes.count():
+            return Stack(answer, Beside(Stack(self.causes, breadth=7), Stack(self.details, breadth=3)))
+        return Stack(answer, self.causes)
+
+
+class DetailsPage(Page):
+    title = "Details"
+    hints = (("esc", "back"), ("y", "copy"))
+
+    def __init__(self, view: View, entry: Entry) -> None:
+        self._entry = entry
+        super().__init__(view)
+
+    def make_panes(self) -> dict[str, Pane]:
+        return {"details": Details(self.view, lambda: self._entry)}
+
+    def arrange(self, tall: bool) -> Part:
+        return self.focus

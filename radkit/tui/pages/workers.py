@@ -1,0 +1,71 @@
+"""The worker threads, and what they have been doing."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from radkit.analysis import views
+from radkit.analysis.checks.finding import Scene
+from radkit.analysis.views import WorkerRow
+from radkit.trace.words import duration
+from radkit.tui import signs
+from radkit.tui.drawing.grid import Column
+from radkit.tui.drawing.layout import Part, Stack
+from radkit.tui.drawing.text import Line, joined
+from radkit.tui.pages.events import Events
+from radkit.tui.pages.page import Page
+from radkit.tui.panes import Pane, Table
+
+
+class Workers(Table):
+    title = "Workers"
+    row_type = WorkerRow
+    empty = "No worker has been seen at work."
+    example = "role!=idle"
+
+    def rows(self, scene: Scene) -> list[WorkerRow]:
+        return views.workers(scene.node, scene.now)
+
+    def key(self, row: WorkerRow) -> Hashable:
+        return row.thread
+
+    def heading(self) -> tuple[Line, Line]:
+        title, note = super().heading()
+        nodes = [scene.node for scene in self.view.scenes()]
+        busy = sum(bool(worker.role) for node in nodes for worker in node.workers.values())
+        waiting = sum(fetch.holder == "channel" for node in nodes for fetch in node.active.values())
+        pool = sum(node.pool_size for node in nodes)
+        load = f"{busy} of {pool} busy" if pool else f"{busy} busy"
+        return title, joined(
+            [(load, "dim"), (f"{waiting} in the channel", "warn" if waiting else "dim"), note]
+        )
+
+    def columns(self) -> list[Column]:
+        def at_work(row: WorkerRow, cell: Any) -> Any:
+            return "" if row.role == "idle" else cell
+
+        view = self.view
+        return [
+            Column("thread", lambda e: e.row.thread),
+            Column("doing", lambda e: signs.state(e.row.role)),
+            Column("for", lambda e: duration(e.row.age_ns), right=True),
+            Column("repository", lambda e: at_work(e.row, view.repo(e.row.rid, brief=True))),
+            Column("peer", lambda e: at_work(e.row, view.peer(e.row.peer, brief=True))),
+            Column("stage", lambda e: at_work(e.row, (e.row.stage, "good"))),
+            Column("moved", lambda e: at_work(e.row, signs.size(e.row.size)), right=True, spare=1),
+            Column("tasks done", lambda e: signs.number(e.row.tasks), right=True, spare=2),
+        ]
+
+
+class WorkersPage(Page):
+    title = "Workers"
+    about = "what each thread is doing, stage by stage"
+    hints = (("tab", "pane"),)
+
+    def make_panes(self) -> dict[str, Pane]:
+        self.workers = Workers(self.view)
+        self.work = Events(self.view, "Their work", among="layer=worker")
+        self.work.weight = 2
+        return {"workers": self.workers, "work": self.work}
+
+    def arrange(self, tall: bool) -> Part:
+        return Stack(self.workers, self.work)

@@ -1,0 +1,90 @@
+"""Findings and explanations as paragraphs, in the words that `doctor` and `explain` print."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from radkit.analysis.checks import Finding
+from radkit.analysis.diagnosis import diagnose
+from radkit.analysis.explain import Explanation, explain_for
+from radkit.trace.words import counted
+from radkit.tui.drawing.text import Line, Span, labelled, wrap
+from radkit.tui.panes import Sheet
+from radkit.tui.view import Entry, View
+
+
+def verdict(view: View) -> tuple[Span, Line]:
+    """How things stand: in a word or two, and as a sentence for when there are no findings."""
+    current = [found for found in view.moment.findings if not found.healed and found.certainty != "unknown"]
+    if current:
+        grave = any(found.severity == "error" for found in current)
+        return (f" {counted(len(current), 'finding')} ", "badge bad" if grave else "badge warn"), []
+    capture = view.playhead.capture
+    if not (capture.source.caught_up or capture.source.ended):
+        return ("● looking", "accent"), [("● Still looking. It is too early to tell.", "accent")]
+    diagnosis = diagnose(capture)
+    if diagnosis.verdict == "unknown" or (view.moment.findings and not view.moment.findings[0].healed):
+        return ("? cannot tell", "warn"), [(f"? {diagnosis.summary.capitalize()}.", "warn")]
+    checked = "No leaked marker, stranded caller, stuck queue or slow turn."
+    if view.from_outside:
+        checked = "None that this source can show; ? lists its limits."
+    return ("✓ healthy", "good"), [("✓ No findings. ", "good strong"), (checked, "dim")]
+
+
+def finding_heading(view: View, finding: Finding) -> Line:
+    sign, style = ("✗", "bad") if finding.severity == "error" else ("▲", "warn")
+    if finding.healed or finding.certainty == "unknown":
+        sign, style = "○", "dim"
+    certainty = f"{finding.certainty}, healed" if finding.healed else finding.certainty
+    where = [view.peer(finding.node)[0], (": ", "")] if view.several else []
+    check = [(f"{finding.check} ", f"{style} strong"), (f"({certainty}): ", style)]
+    return [(f"{sign} ", f"{style} strong"), *where, *check, (finding.summary, "strong")]
+
+
+def finding_body(finding: Finding, width: int) -> list[Line]:
+    """The remedy comes first, so that it is what a small screen has room for."""
+    parts = (
+        ("Remedy", finding.remedy, "good strong"),
+        ("Evidence", finding.evidence, "dim"),
+        ("Skipped", finding.skipped, "dim"),
+        ("Blocked", "; ".join(finding.blocked), "dim"),
+    )
+    return [line for label, text, style in parts if text for line in labelled(label, text, width, 9, style)]
+
+
+def explanation_of(view: View, entry: Entry | None) -> Explanation | None:
+    scene = view.scene_of(entry) if entry else None
+    return explain_for(scene, entry.row.rid) if entry and scene else None
+
+
+def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
+    style = {True: "good", False: "warn", None: ""}[explanation.up_to_date]
+    lines = wrap([(f"{explanation.heading}: ", "strong"), (explanation.summary, f"{style} strong")], width)
+    lines += [line for detail in explanation.details for line in labelled("·", detail, width, 2)]
+    if explanation.remedy:
+        lines += wrap([("Remedy: ", "good strong"), (explanation.remedy, "")], width, 2)
+    return lines
+
+
+class Explained(Sheet):
+    """Why the chosen repository is, or is not, up to date."""
+
+    title = "Why"
+
+    def __init__(self, view: View, chosen: Callable[[], Entry | None]) -> None:
+        super().__init__(view)
+        self._chosen = chosen
+
+    def selected(self) -> Entry | None:
+        return self._chosen()
+
+    def data(self) -> list[Any]:
+        explanation = explanation_of(self.view, self.selected())
+        return [msgspec.to_builtins(explanation)] if explanation else []
+
+    def lines(self, width: int) -> list[Line]:
+        explanation = explanation_of(self.view, self.selected())
+        return (
+            explanation_lines(explanation, width) if explanation else [[("No repository is chosen.", "dim")]]
+        )
