@@ -60,10 +60,7 @@ class Announcer:
 
         # Refs may have moved while we were stopped, or in the moment before a crash.
         for rid in listed:
-            repo, before = context.repos[rid], context.gossip.refs(context.nid, rid)
-            tips = [RefsAt(*entry) for entry in repo.sigrefs.items()]
-            if before is None or len(set(before.refs).intersection(tips)) < min(len(tips), MAX_REFS):
-                self.announce_refs(repo, sorted(repo.sigrefs, key=lambda nid: nid != context.nid))
+            self.refresh_refs(context.repos[rid])
 
     def _recall(self) -> None:
         """Work out from the stored gossip where our timestamps stood, and how much we may have missed."""
@@ -137,6 +134,14 @@ class Announcer:
         self._send(self.inventory, size=len(self.inventory.inventory), of=len(rids))
 
     # Refs
+
+    def refresh_refs(self, repo: RepoInfo) -> None:
+        """Announce a repository's refs, unless our stored announcement already says where they stand."""
+        context = self.context
+        before = context.gossip.refs(context.nid, repo.rid)
+        tips = [RefsAt(*entry) for entry in repo.sigrefs.items()]
+        if before is None or len(set(before.refs).intersection(tips)) < min(len(tips), MAX_REFS):
+            self.announce_refs(repo, sorted(repo.sigrefs, key=lambda nid: nid != context.nid))
 
     def announce_refs(self, repo: RepoInfo, namespaces: Iterable[NodeId]) -> None:
         """Announce where these namespaces stand.

@@ -92,7 +92,8 @@ class Holdings:
         rids = _changed(before.seeding, policies.seeding)
         for rid in rids:
             self._report_seeding(rid)
-            self._announcer.review(rid)
+            if self._announcer.review(rid):  # Unseeding withdraws the announcement of its refs.
+                self._announcer.refresh_refs(context.repos[rid])
         if rids:
             # While a repository that we hold was unseeded, its announcements were not sent to us.
             resumed = (rid for rid in rids if policies.is_seeded(rid) and not before.is_seeded(rid))
