@@ -129,6 +129,8 @@ def in_zone(match):
 
 VARIANTS = {
     "crlf": STUCK.replace("\n", "\r\n"),
+    "cr": STUCK.replace("\n", "\r"),
+    "no-break-spaces": STUCK.replace("  ", "\xa0 "),
     "bom": "\ufeff" + STUCK,
     "no-final-newline": STUCK.rstrip(),
     "blank-lines": "\n" + STUCK.replace("\n", "\n\n"),

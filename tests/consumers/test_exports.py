@@ -79,7 +79,7 @@ def test_a_log_of_the_reference_loads(format_name, log, open_markers):
 
 @BOTH
 @pytest.mark.parametrize(("scenario", "fixed"), [("leak-1", False), ("leak-2", False), ("leak-2", True)])
-def test_a_simulation_loads_though_its_clock_stands_still(format_name, scenario, fixed):
+def test_a_simulation_shows_its_leak_as_the_one_open_slice(format_name, scenario, fixed):
     found = load(exported(list(run(scenario, fixed=fixed).events), format_name))
     assert found["open"] == ([] if fixed else ["fetch notes from seed"])
     assert found["slices"].get("marker leaked", 0) == len(found["open"])
@@ -90,7 +90,7 @@ def test_a_fetch_between_real_nodes_loads(format_name, make_node, source):
     seed, laptop = make_node(alias="seed"), make_node(alias="laptop")
     laptop.fetch(seed.publish(source.path).rid, seed)
     found = load(exported(list(Trace.load(laptop, seed)), format_name))
-    assert found["slices"].keys() >= {"fetch notes from seed", "serve", "turn", "io", "actions", "data"}
+    assert found["slices"].keys() >= {"fetch notes from seed", "serve", "turn", "io", "data"}
     assert len(found["processes"]) == 2
 
 

@@ -39,6 +39,7 @@ _TIME_SIZE = 9
 _PIECE_MASK = 0x3FFF
 _PIECES = [_varint(bits, 3)[:2] for bits in range(_PIECE_MASK + 1)]
 _TIME_KEY = _varint(protos.TracePacket.TIMESTAMP_FIELD_NUMBER << 3)
+_FIRST_PIECES = [_TIME_KEY + piece for piece in _PIECES]
 _SEQUENCE = protos.TracePacket(trusted_packet_sequence_id=1).SerializeToString()
 _ANNOTATION = protos.DebugAnnotation(name="radkit").SerializeToString()
 
@@ -65,10 +66,21 @@ def _start_of_packet(event: bytes, json_size: int) -> bytes:
     return before + event + between
 
 
+@lru_cache(maxsize=1 << 12)
+def _event(kind: "protos.TrackEvent.Type", track_id: int, name: str) -> bytes:
+    return bytes(protos.TrackEvent(type=kind, track_uuid=track_id, name=name or None).SerializeToString())
+
+
+@lru_cache(maxsize=64)
+def _flow(flow: int, ends: bool) -> bytes:
+    """Fields to join to an event."""
+    event = protos.TrackEvent(terminating_flow_ids=[flow]) if ends else protos.TrackEvent(flow_ids=[flow])
+    return bytes(event.SerializeToString())
+
+
 @lru_cache(maxsize=1 << 15)
 def _start(kind: "protos.TrackEvent.Type", track_id: int, name: str, json_size: int) -> bytes:
-    event = protos.TrackEvent(type=kind, track_uuid=track_id, name=name or None)
-    return _start_of_packet(event.SerializeToString(), json_size)
+    return _start_of_packet(_event(kind, track_id, name), json_size)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -80,11 +92,15 @@ def _start_of_count(track_id: int, value: int) -> bytes:
 class _Canvas:
     def __init__(self, output: BinaryIO) -> None:
         self._output = output
-        self._pieces: list[bytes] = []
+        self._packets = bytearray()
 
     def _put(self, start: bytes, details: bytes, time: int) -> None:
-        low, middle = _PIECES[time & _PIECE_MASK], _PIECES[time >> 14 & _PIECE_MASK]
-        self._pieces += (start, details, _TIME_KEY, low, middle, _last_piece(time >> 28))
+        packets = self._packets
+        packets += start
+        packets += details
+        packets += _FIRST_PIECES[time & _PIECE_MASK]
+        packets += _PIECES[time >> 14 & _PIECE_MASK]
+        packets += _last_piece(time >> 28)
 
     def declare(self, track: Track) -> None:
         descriptor = protos.TrackDescriptor(uuid=track.id)
@@ -95,7 +111,7 @@ class _Canvas:
         if track.kind == "counter":
             descriptor.counter.SetInParent()
         packet = protos.TracePacket(trusted_packet_sequence_id=1, track_descriptor=descriptor)
-        self._pieces.append(protos.Trace(packet=[packet]).SerializeToString())
+        self._packets += protos.Trace(packet=[packet]).SerializeToString()
 
     def begin(self, track: Track, time: int, name: str, details: object = None) -> None:
         text = b"" if details is None else _json(details)
@@ -109,16 +125,16 @@ class _Canvas:
         self._put(_start(_INSTANT, track.id, name, len(text)), text, time)
 
     def hop(self, track: Track, time: int, name: str, details: object, flow: int, arrow: Arrow) -> None:
-        event, text = protos.TrackEvent(type=_INSTANT, track_uuid=track.id, name=name), _json(details)
-        (event.terminating_flow_ids if arrow == "end" else event.flow_ids).append(flow)
-        self._put(_start_of_packet(event.SerializeToString(), len(text)), text, time)
+        text = _json(details)
+        event = _event(_INSTANT, track.id, name) + _flow(flow, arrow == "end")
+        self._put(_start_of_packet(event, len(text)), text, time)
 
     def count(self, track: Track, time: int, value: int) -> None:
         self._put(_start_of_count(track.id, value), b"", time)
 
     def flush(self) -> None:
-        self._output.write(b"".join(self._pieces))
-        self._pieces.clear()
+        self._output.write(self._packets)
+        self._packets.clear()
 
 
 def write(walk: Walk, output: BinaryIO) -> None:

@@ -24,7 +24,7 @@ TrackKind = Literal["process", "thread", "lane", "counter"]
 Arrow = Literal["start", "step", "end"]
 
 _NOTABLE_STEP_NS = 100_000
-"""A step of a turn that had nothing to do is drawn only if it took this long all the same."""
+"""Quicker steps of a turn are not drawn. They would be a quarter of a trace, and tell nothing."""
 
 _NAMES = {kind: name for name, kind in RECORD_TYPES.items()}
 
@@ -160,20 +160,20 @@ class Timeline:
         self._open(thread, event.time, "turn", _fields(event))
 
     def _turn_ended(self, thread: Track, event: reactor.TurnEnded) -> None:
-        canvas, now = self._canvas, event.time
-        began = now - sum(event.steps_ns)
         if not thread.depth:
             self._instant(thread, event)  # The filter, the range or a gap took its beginning.
             return
-        # A virtual clock stands still during a turn, and leaves no room for steps.
-        if began >= thread.turn_began:
-            work = (0, 0, event.reactions, event.commands, event.actions)
-            for step, took, done in zip(reactor.STEPS, event.steps_ns, work, strict=True):
-                if took >= _NOTABLE_STEP_NS or (done and took):
-                    canvas.begin(thread, began, step)
-                    canvas.end(thread, began + took)
-                began += took
-        self._close(thread, now)
+        if event.time - thread.turn_began >= _NOTABLE_STEP_NS:
+            self._draw_steps(thread, event)
+        self._close(thread, event.time)
+
+    def _draw_steps(self, thread: Track, event: reactor.TurnEnded) -> None:
+        began = max(event.time - sum(event.steps_ns), thread.turn_began)
+        for step, took in zip(reactor.STEPS, event.steps_ns, strict=True):
+            if took >= _NOTABLE_STEP_NS and began < event.time:
+                self._canvas.begin(thread, began, step)
+                self._canvas.end(thread, min(began + took, event.time))
+            began += took
 
     def _lagged(self, thread: Track, event: reactor.Lagged) -> None:
         self._instant(thread, event)

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from radkit.analysis.filter import Selection
-from radkit.trace.events import Event, fetcher
+from radkit.trace.events import Event, fetcher, reactor, wire
 from radkit.trace.events.node import NodeStarted
 from radkit.trace.file import Header
 from radkit.trace.model import fold
+from radkit.trace.model.markers import judge_markers_in_hand
+from radkit.trace.model.rules import RULES, Rules
 from radkit.trace.state import Checkpoint, Fetch, Model, NodeState
 from radkit.trace.words import Names
 
@@ -22,6 +24,11 @@ _TURNING_POINTS = frozenset(
     | {NodeStarted, Checkpoint}
 )
 """The events at which fetches come and go."""
+
+_TRAFFIC = (reactor.TurnBegan, reactor.Reacted, reactor.Acted, wire.FrameReceived, wire.FrameSent)
+_RULES: Rules = {kind: rule for kind, rule in RULES.items() if kind not in _TRAFFIC}
+"""Most of the model's work is in counting turns and bytes, which no export uses."""
+_RULES[reactor.TurnEnded] = judge_markers_in_hand
 
 
 class Story(Struct):
@@ -95,13 +102,13 @@ class Walk:
         """Stop at each turning point, since the model forgets the fetches that are over."""
         done = 0
         for index in [index for index, event in enumerate(events) if type(event) in _TURNING_POINTS]:
-            fold(events[done : index + 1], self.model)
+            fold(events[done : index + 1], self.model, _RULES)
             done = index + 1
             event = events[index]
             self._turn(event)
             if event.time >= self.start and (node := self.model.nodes.get(event.node)):
                 loads.append(Load(node.id, event.time, len(node.active), len(node.queued)))
-        fold(events[done:], self.model)
+        fold(events[done:], self.model, _RULES)
 
     def _turn(self, event: Event) -> None:
         if isinstance(event, NodeStarted):

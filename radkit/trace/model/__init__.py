@@ -10,18 +10,21 @@ from radkit.trace.events import Event
 from radkit.trace.events.base import Gap
 from radkit.trace.events.node import NodeStarted
 from radkit.trace.model import fetches, lifetime, links, reactor, repositories, workers
-from radkit.trace.model.rules import RULES
+from radkit.trace.model.rules import RULES, Rules
 from radkit.trace.model.saving import copy_of, shifted
 from radkit.trace.state import Checkpoint, Model, NodeState, Unknown
 
 __all__ = ["copy_of", "fetches", "fold", "links", "reactor", "repositories", "shifted", "workers"]
 
 
-def fold(events: Iterable[Event], model: Model | None = None) -> Model:
-    """The state after `events`. A `model` that is given is carried forward in place."""
+def fold(events: Iterable[Event], model: Model | None = None, rules: Rules = RULES) -> Model:
+    """The state after `events`. A `model` that is given is carried forward in place.
+
+    Fewer `rules` make it quicker, for a reader that wants only a part of the state.
+    """
     if model is None:
         model = Model()
-    nodes, rules = model.nodes, RULES
+    nodes = model.nodes
     for event in events:
         node = nodes.get(event.node)
         kind = type(event)

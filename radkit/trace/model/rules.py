@@ -17,7 +17,8 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 Rule = TypeVar("Rule", bound=Callable[[NodeState, Any], None])
 
-RULES: dict[type[Event], Callable[[NodeState, Any], None]] = {}
+Rules = dict[type[Event], Callable[[NodeState, Any], None]]
+RULES: Rules = {}
 
 
 def rule(apply: Rule) -> Rule:

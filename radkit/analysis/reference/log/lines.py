@@ -36,7 +36,9 @@ _decode_json = msgspec.json.Decoder(Line).decode
 def parse_lines(data: bytes) -> Iterator[Line]:
     """Text without a stamp goes with the line before: the rest of a long message, or a child's complaint."""
     held: Line | None = None
-    for text in _COLOUR.sub("", data.decode("utf-8-sig", "replace")).split("\n"):
+    # A log that was pasted through a browser has no-break spaces for its padding.
+    plain = _COLOUR.sub("", data.decode("utf-8-sig", "replace")).replace("\xa0", " ")
+    for text in plain.replace("\r", "\n").split("\n"):
         text = text.strip()
         if line := _from_json(text) or _from_human(text):
             if held:
