@@ -9,7 +9,7 @@ from typing import NamedTuple
 from radkit.git.channel import Channel
 from radkit.git.offer import Offer, Refs
 from radkit.git.pack.objects import Objects
-from radkit.git.pack.writer import PackWriter
+from radkit.git.pack.writer import PackWriter, Selection
 from radkit.git.pktline import (
     DIVIDER,
     ERROR_BAND,
@@ -136,8 +136,9 @@ class _Server:
 
     def _send_pack(self, wants: set[bytes], haves: list[bytes], flags: set[bytes]) -> None:
         selection = self._objects.reach.select(self._objects, wants, haves, self._keep_alive)
-        bases = selection.bases if b"thin-pack" in flags else ()
-        writer = PackWriter(self._objects, selection.objects, bases=bases, by_offset=b"ofs-delta" in flags)
+        if b"thin-pack" not in flags:
+            selection = Selection(selection.objects)
+        writer = PackWriter(self._objects, selection, by_offset=b"ofs-delta" in flags)
         meter, size, total = ProgressMeter(self._tracer), 0, len(selection.objects)
         for chunk in writer.chunks():
             size += len(chunk)

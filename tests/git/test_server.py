@@ -116,6 +116,18 @@ def test_a_pull_brings_only_what_is_new_and_keeps_deltas_thin(source, target):
     target.verify(new)
 
 
+@pytest.mark.parametrize("tidy", [["count-objects"], ["repack", "-adfq"]], ids=["loose", "packed"])
+def test_a_few_edits_to_a_large_file_make_a_small_pack(source, target, tidy):
+    lines = [os.urandom(30).hex().encode() for _ in range(3000)]
+    old = source.commit({"folder/big": b"\n".join(lines)})
+    pull(source, target, [old])
+    new = source.commit({"folder/big": b"\n".join([*lines[:5], b"one", *lines[5:2900], b"two", *lines[2900:]])})
+    source.git(*tidy)
+    assert len(answer(source, command("fetch", "thin-pack", f"want {new.hex()}", f"have {old.hex()}"))) < 1000
+    pull(source, target, [new], [old])
+    target.verify(new)
+
+
 def test_a_moved_directory_is_not_sent_again(source, target):
     files = {f"file{number}": b"%d" % number for number in range(10)}
     old = source.commit({f"here/{name}": data for name, data in files.items()})

@@ -99,7 +99,7 @@ class Bare:
     def fetch(self, channel, wants, haves=()):
         """Fetch and accept, and return the ids that were in the pack."""
         with Incoming(self.objects, haves) as incoming:
-            conversation = Conversation(channel, RID, 1 << 30, Tracer())
+            conversation = Conversation(channel, RID, 1 << 32, Tracer())
             conversation.fetch(wants, haves, incoming)
             conversation.end()
             incoming.check(wants)

@@ -4,7 +4,7 @@ A reading order:
 
 - `format`, `delta` and `links` say what the bytes mean, and `limits` how many of them we put up with.
 - `index`, `packfile` and `loose` read the files. `reader` and `objects` make one database of them.
-- `history` and `walk` find what some tips reach. `reach` remembers it.
-- `indexer` takes a pack in, and `incoming` keeps it apart until it has been checked.
-- `writer` makes a pack out of stored entries, and `folder` puts packs on disk.
+- `history` and `walk` find what some tips reach. `reach` and `closure` remember it.
+- `intake` and `indexer` take a pack in, and `incoming` keeps it apart until it has been checked.
+- `writer` makes a pack out of stored entries, `diff` makes new deltas, and `folder` puts packs on disk.
 """

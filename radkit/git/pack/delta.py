@@ -5,7 +5,7 @@ to 127 inserts that many of the bytes that follow, and a byte above 127 copies. 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from dulwich.errors import ApplyDeltaError
@@ -19,6 +19,7 @@ _SHORTEST_DELTA = 4  # Git refuses anything shorter.
 _SIZES = re.compile(rb"([\x80-\xff]{0,8}[\0-\x7f])([\x80-\xff]{0,8}[\0-\x7f])")
 """Each size comes in groups of seven bits, lowest first, with the eighth bit set in all but the last."""
 _LONGEST_SIZES = 18
+_LONGEST_COPY = (1 << 24) - 1
 _LONGEST_INSERT = 127
 _SEAL = bytes([_LONGEST_INSERT]) + bytes(_LONGEST_INSERT)
 
@@ -48,6 +49,20 @@ def patch_large(base: Source, delta: Source) -> tuple[int, Iterator[bytes]]:
         raise corrupt("a delta does not fit its base")
     size = _read_size(sizes[2])
     return size, _exactly(size, _follow(base, delta, sizes.end()))
+
+
+def encode_delta(base_size: int, size: int, pieces: Iterable[range | bytes]) -> bytes:
+    """A delta whose result is `pieces`: runs of the base, and new bytes."""
+    parts = [_spell_size(base_size), _spell_size(size)]
+    for piece in pieces:
+        step = _LONGEST_COPY if isinstance(piece, range) else _LONGEST_INSERT
+        for at in range(0, len(piece), step):
+            part = piece[at : at + step]
+            if isinstance(part, range):
+                parts += b"\xff", part.start.to_bytes(4, "little"), len(part).to_bytes(3, "little")
+            else:
+                parts += bytes([len(part)]), part
+    return b"".join(parts)
 
 
 def _follow(base: Source, delta: Source, at: int) -> Iterator[bytes]:
@@ -96,12 +111,15 @@ def _read_size(groups: bytes) -> int:
     return size
 
 
+def _spell_size(size: int) -> bytes:
+    """Four groups are enough for what fits in memory, and leading zeros do no harm."""
+    return bytes([size & 127 | 128, size >> 7 & 127 | 128, size >> 14 & 127 | 128, size >> 21])
+
+
 @lru_cache(maxsize=4096)
 def _seal_size(groups: bytes) -> tuple[int, bytes]:
     """The size of a result, and how to spell it with the seal added."""
     size = _read_size(groups)
     if size > MAX_IN_MEMORY:
         raise LargeObjectError(size)
-    sealed = size + _LONGEST_INSERT
-    # Four groups are enough for what fits in memory, and leading zeros do no harm.
-    return size, bytes([sealed & 127 | 128, sealed >> 7 & 127 | 128, sealed >> 14 & 127 | 128, sealed >> 21])
+    return size, _spell_size(size + _LONGEST_INSERT)

@@ -16,6 +16,7 @@ from radkit.git.pack.format import CHUNK_SIZE, corrupt
 
 TEMPORARY_PREFIX = "tmp_radkit_"
 _SMALL_FILE = 256 << 10
+_SAMPLE = 32 << 10
 
 
 class Source:
@@ -138,8 +139,13 @@ def inflate(compressed: Iterable[bytes]) -> Iterator[bytes]:
     raise corrupt("an object is cut short")
 
 
-def deflate(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    deflater = zlib.compressobj(zlib.Z_BEST_SPEED)
+def deflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """One zlib stream. Most large files are compressed already, and trying again is 30 times slower."""
+    first = next(chunks, b"")
+    sample = first[-_SAMPLE:]
+    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, zlib.Z_BEST_SPEED)) > 0.97 * _SAMPLE
+    deflater = zlib.compressobj(zlib.Z_NO_COMPRESSION if is_dense else zlib.Z_BEST_SPEED)
+    yield deflater.compress(first)
     yield from map(deflater.compress, chunks)
     yield deflater.flush()
 

@@ -22,7 +22,9 @@ from radkit.git.pack.walk import Walk
 from radkit.protocol.worker import FetchError
 
 _MANY_OBJECTS = 100
-"""A pack with fewer objects is walked rather than judged as a whole, and merged rather than kept."""
+"""A pack with fewer objects is walked rather than judged as a whole."""
+_SMALL_PACK = 32 << 10
+"""The packs of a fetch that have fewer bytes are stored as one, which saves files and waits for the disk."""
 
 
 class _Overlay(Reader):
@@ -95,8 +97,8 @@ class Incoming(_Overlay):
             keep = {oid for oid in keep if oid in self._complete}
 
         as_they_are = []
-        for pack in sorted(self._received, key=len, reverse=True):
-            if len(pack) >= _MANY_OBJECTS and pack.stands_alone and keep.issuperset(pack.ids):
+        for pack in sorted(self._received, key=lambda pack: -pack.spool.size):
+            if pack.spool.size >= _SMALL_PACK and pack.stands_alone and keep.issuperset(pack.ids):
                 keep.difference_update(pack.ids)
                 as_they_are.append(pack)
         if keep:

@@ -5,7 +5,9 @@ their entries' CRCs, their offsets, a table for offsets past 2 GiB, and two chec
 """
 
 import struct
-from collections.abc import Sequence
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import sha1
 from itertools import accumulate
@@ -25,6 +27,31 @@ class Listing(NamedTuple):
 
     ids: Sequence[bytes]
     offsets: Sequence[int]
+
+    def number_at(self, offset: int) -> int:
+        """Which entry starts at `offset`."""
+        number = bisect_left(self.offsets, offset)
+        if self.offsets[number] != offset:
+            raise corrupt("a delta's base is not an entry")
+        return number
+
+
+class _Ids(Sequence[bytes]):
+    """The ids of an index in another order, cut out only when they are asked for."""
+
+    def __init__(self, data: bytes, order: Sequence[int]) -> None:
+        self._data, self._order = data, order
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, number: int) -> bytes:  # type: ignore[override]  # Nobody takes a slice.
+        at = _IDS_AT + self._order[number] * ID_SIZE
+        return self._data[at : at + ID_SIZE]
+
+    def __iter__(self) -> Iterator[bytes]:
+        data, places = self._data, [_IDS_AT + number * ID_SIZE for number in self._order]
+        return iter([data[at : at + ID_SIZE] for at in places])
 
 
 class PackIndex:
@@ -60,15 +87,13 @@ class PackIndex:
 
     @cached_property
     def listing(self) -> Listing:
-        data = self._data
-        near = struct.unpack_from(f">{self.count}I", data, self._offsets_at)
+        """Held in arrays, since it stays in memory for as long as the index does."""
+        near = struct.unpack_from(f">{self.count}I", self._data, self._offsets_at)
         offsets = [offset if offset < _FAR else self._far_offset(offset) for offset in near]
         order = sorted(range(self.count), key=offsets.__getitem__)
-        ids = [data[at : at + ID_SIZE] for at in range(_IDS_AT, _IDS_AT + self.count * ID_SIZE, ID_SIZE)]
-        return Listing(
-            [ids[number] for number in order],
-            [*(offsets[number] for number in order), self._pack_size - CHECKSUM_SIZE],
-        )
+        in_order = array("Q", [offsets[number] for number in order])
+        in_order.append(self._pack_size - CHECKSUM_SIZE)
+        return Listing(_Ids(self._data, array("I", order)), in_order)
 
     def _far_offset(self, marked: int) -> int:
         at = self._offsets_at + self.count * 4 + (marked - _FAR) * 8

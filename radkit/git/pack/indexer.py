@@ -6,7 +6,6 @@ waits for the whole pack, inflates everything twice and takes three times as lon
 """
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha1
 from pathlib import Path
@@ -39,6 +38,7 @@ class Indexer:
         self.pack = ReceivedPack(scratch, outside)
         self.pack.budget = limits.deltas
         self._scratch, self._outside, self._limits, self._progress = scratch, outside, limits, progress
+        self._listing = self.pack.listing()
         self._count = 0
         self._depths = array("H")
         self._recent: Cache[Base] = Cache(_RECENT_BYTES)
@@ -90,7 +90,7 @@ class Indexer:
                 self._limits.deltas.spend(len(data))
                 self._resolve(number, (kind, data, depth + 1, family))
                 return
-        if offset is None or self.pack.ids[self._number_at(offset)] is _UNRESOLVED:
+        if offset is None or self.pack.ids[self._listing.number_at(offset)] is _UNRESOLVED:
             self._waiting.setdefault(place, []).append(number)
         else:
             self._rebuild(number, offset)
@@ -122,7 +122,7 @@ class Indexer:
     def _rebuild(self, number: int, base_offset: int | None) -> None:
         """Resolve a delta the slow way, from the spool. A base without an offset is a borrowed one."""
         offset = self.pack.offsets[number]
-        depth = 1 if base_offset is None else self._depths[self._number_at(base_offset)] + 1
+        depth = 1 if base_offset is None else self._depths[self._listing.number_at(base_offset)] + 1
         large_base = None if base_offset is None else self._recent_large.get(base_offset)
         if large_base is not None:
             stream = Stream(BLOB, *self.pack.patch_large_at(offset, large_base))
@@ -165,9 +165,3 @@ class Indexer:
         pack.kinds[oid] = kind
         self._depths[number] = depth
         return offset
-
-    def _number_at(self, offset: int) -> int:
-        number = bisect_left(self.pack.offsets, offset)
-        if self.pack.offsets[number] != offset:
-            raise corrupt("a delta's base is not an entry")
-        return number

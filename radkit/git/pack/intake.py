@@ -13,7 +13,7 @@ from radkit.git.pack.format import (
     corrupt,
     parse_entry_header,
 )
-from radkit.git.pack.limits import MAX_BLOB, MAX_IN_MEMORY, MAX_OBJECTS, Budget
+from radkit.git.pack.limits import MAX_IN_MEMORY, MAX_OBJECTS, Budget, check_blob_size
 from radkit.protocol.worker import FetchError
 
 Entry = tuple[int, int, int, int | bytes, bytes | Iterator[bytes]]
@@ -90,8 +90,7 @@ class Intake:
         return self._buffer_offset, self._buffer
 
     def _inflate(self, size: int) -> Iterator[bytes]:
-        if size > MAX_BLOB:
-            raise FetchError("limit", f"a file of {size} bytes passes the limit of {MAX_BLOB >> 30} GiB")
+        check_blob_size(size)
         inflater = zlib.decompressobj()
         while not inflater.eof and size >= 0:
             if self._at >= len(self._buffer) and not self._fill(1):

@@ -19,6 +19,11 @@ class LargeObjectError(FetchError):
         super().__init__("limit", f"an object of {size} bytes passes {limit}")
 
 
+def check_blob_size(size: int) -> None:
+    if size > MAX_BLOB:
+        raise FetchError("limit", f"a file of {size} bytes passes the limit of {MAX_BLOB >> 30} GiB")
+
+
 class Budget:
     """Keeps the work that a pack causes in proportion to its size, which is what defuses a bomb."""
 

@@ -10,19 +10,21 @@ from dulwich.objects import ShaFile
 from radkit.git.pack.closure import ClosureFile
 from radkit.git.pack.files import Spool
 from radkit.git.pack.folder import PackFolder
-from radkit.git.pack.format import Stream, object_id
+from radkit.git.pack.format import TREE, Stream, object_id
 from radkit.git.pack.limits import Limits
 from radkit.git.pack.loose import LooseObjects
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reach import Reach
 from radkit.git.pack.reader import Reader
-from radkit.git.pack.writer import PackWriter
+from radkit.git.pack.writer import PackWriter, Selection
 from radkit.protocol.ids import Oid
 
 _STORED_DEPTH = 50
 """Each pull adds a delta to the last, and reading the newest must not get slower for ever."""
-_MAX_LOOSE_PER_FOLDER = 8
-"""Ids are spread evenly over 256 folders, so one of them tells when there are about 2,000 loose objects."""
+_MAX_LOOSE_PER_FOLDER = 40
+"""One of the 256 folders tells when there are about 10,000. Git, which packs them better, acts at 6,700."""
+_EMPTY_TREE = object_id(TREE, b"")
+"""Git knows this one by heart, so a repository may use it without holding it."""
 _MAX_BORROWING_DEPTH = 5
 
 
@@ -48,6 +50,8 @@ class Objects(Reader):
     def unpacked(self, oid: bytes) -> Stream | None:
         if (stream := self._loose.stream(oid)) is not None:
             return stream
+        if oid == _EMPTY_TREE:
+            return Stream(TREE, 0, iter(()))
         return next((lender.stream(oid) for lender in self._lenders() if oid in lender), None)
 
     def add(self, objects: Iterable[ShaFile | tuple[int, bytes]]) -> list[Oid]:
@@ -56,7 +60,7 @@ class Objects(Reader):
         for item in objects:
             kind, data = (item.type_num, item.as_raw_string()) if isinstance(item, ShaFile) else item
             oids.append(object_id(kind, data))
-            if oids[-1] not in self:
+            if oids[-1] not in self or oids[-1] == _EMPTY_TREE:
                 self._loose.add(oids[-1], kind, data)
         return oids
 
@@ -69,13 +73,13 @@ class Objects(Reader):
             return
         selection = other.reach.select(other, wants - haves, [oid for oid in haves if oid in other])
         with Incoming(self, trusted=haves, limits=Limits.lifted()) as incoming:
-            incoming.receive(PackWriter(other, selection.objects, bases=selection.bases).chunks())
+            incoming.receive(PackWriter(other, selection).chunks())
             incoming.check(wants)
             incoming.accept()
 
     def store(self, reader: Reader, objects: Collection[bytes], packs: Sequence[Pack] | None = None) -> Path:
-        """Write `objects` as one new pack, unchecked. The arguments are those of `PackWriter`."""
-        writer = PackWriter(reader, objects, packs=packs, max_depth=_STORED_DEPTH)
+        """Write `objects` as one new pack, unchecked, taking them from `packs` where it can."""
+        writer = PackWriter(reader, Selection(objects), packs=packs, max_depth=_STORED_DEPTH)
         with Spool(self.folder.path) as spool:
             for chunk in writer.chunks(indexed=True):
                 spool.write(chunk)

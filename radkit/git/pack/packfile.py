@@ -18,7 +18,7 @@ from radkit.git.pack.format import (
     parse_entry_header,
 )
 from radkit.git.pack.index import Listing, PackIndex
-from radkit.git.pack.limits import MAX_BLOB, MAX_DELTA_DEPTH, MAX_IN_MEMORY, LargeObjectError
+from radkit.git.pack.limits import MAX_DELTA_DEPTH, MAX_IN_MEMORY, LargeObjectError, check_blob_size
 from radkit.protocol.worker import FetchError
 
 # These are shared by all repositories, so that memory and descriptors do not grow with their number.
@@ -101,8 +101,7 @@ class Pack(ABC):
     def patch_large_at(self, offset: int, base: Source) -> tuple[int, Iterator[bytes]]:
         """Apply the delta at `offset` to `base`, with both of them on disk."""
         size, pieces = patch_large(base, Spool(self._scratch, self._stream_entry(offset).chunks))
-        if size > MAX_BLOB:
-            raise FetchError("limit", f"a file of {size} bytes passes the limit of {MAX_BLOB >> 30} GiB")
+        check_blob_size(size)
         return size, self._paid_for(pieces)
 
     def _paid_for(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -210,6 +209,9 @@ class StoredPack(Pack):
         index = _indexes.get(self._key)
         if index is None:
             data = self.path.with_suffix(".idx").read_bytes()
-            index = PackIndex(data, self.size)
+            try:
+                index = PackIndex(data, self.size)
+            except FetchError as error:
+                raise FetchError("storage", f"{self.path}: {error}") from None
             _indexes.put(self._key, index, min(len(data) + 4096, _HEAVIEST_INDEX))
         return index

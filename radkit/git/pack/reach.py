@@ -1,15 +1,15 @@
 """Choosing the objects to send, and remembering large choices so that the next clone need not walk again."""
 
-from collections.abc import Callable, Collection, Container
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import count
-from typing import NamedTuple
 
 from radkit.git.pack.cache import Cache
 from radkit.git.pack.closure import Closure, ClosureFile
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.reader import Reader
 from radkit.git.pack.walk import Walk
+from radkit.git.pack.writer import Selection
 
 # In objects. Walking takes about 10 µs for each, and loading a saved closure about 0.1 µs.
 _WORTH_KEEPING = 200
@@ -19,13 +19,6 @@ _SHORT_WALK = 300
 _NOTHING = Closure(frozenset(), frozenset(), {})
 _closures: Cache[list[Closure]] = Cache(150_000)  # Weighed in objects, of about 100 bytes each.
 _keys = count()
-
-
-class Selection(NamedTuple):
-    """What goes into a pack, and some objects that its receiver has, on which deltas may be built."""
-
-    objects: Collection[bytes]
-    bases: Container[bytes] = ()
 
 
 class _LongWalkError(Exception):
@@ -95,7 +88,7 @@ class Reach:
             self._keep(closure, instead_of=known)
             self._mark_unsaved(closure, work=len(found))
         already_had = [oid for oid in wants if oid not in objects]
-        return Selection({*objects, *already_had} if already_had else objects, above.had)
+        return Selection({*objects, *already_had} if already_had else objects, above.had, above.earlier)
 
     def _kept(self) -> list[Closure]:
         return _closures.get(self._key) or []

@@ -50,10 +50,14 @@ class Walk:
         """The objects at which it stopped because they are settled."""
         self.had: set[bytes] = set()
         """Trees and blobs that were seen to lie behind the commits at which it stopped."""
+        self.earlier: dict[bytes, bytes] = {}
+        """For some of the objects found, one that is had and is probably an earlier version."""
         self._reader, self._haves, self._settled, self._fresh = reader, haves, settled, fresh
         self._pulse = pulse
         self._scanner = TreeScanner()
         self._entries: set[bytes] = set()
+        self._had_blobs: dict[tuple[bytes, bytes], bytes] = {}
+        """By the name of their directory, and their own."""
         self._unopened: defaultdict[bytes, list[bytes]] = defaultdict(list)
 
     def run(self, tips: Iterable[tuple[bytes, int]]) -> dict[bytes, int]:
@@ -103,16 +107,21 @@ class Walk:
     def _follow_tree(self, root: bytes) -> None:
         pending = [(root, _ROOT)] if self._is_new(root, TREE) else []
         while pending:
-            tree, name = pending.pop()
+            tree, directory = pending.pop()
             self._pulse()
-            if name in self._unopened:
-                self._open_had(name)
-            entries = set(self._scanner.scan(self._reader.content(tree, TREE), name)) - self._entries
+            if directory in self._unopened:
+                self.earlier[tree] = self._unopened[directory][-1]
+                self._open_had(directory)
+            entries = set(self._scanner.scan(self._reader.content(tree, TREE), directory)) - self._entries
             self._entries |= entries
             for entry in entries:
                 _, name, oid, kind = parse_entry(tree, entry)
-                if kind != SUBMODULE and self._is_new(oid, kind) and kind == TREE:
+                if kind == SUBMODULE or not self._is_new(oid, kind):
+                    continue
+                if kind == TREE:
                     pending.append((oid, name))
+                elif self._had_blobs and (earlier := self._had_blobs.get((directory, name))):
+                    self.earlier[oid] = earlier
 
     def _is_new(self, oid: bytes, kind: int) -> bool:
         """Whether an object has yet to be visited, in which case it now counts as found."""
@@ -140,17 +149,18 @@ class Walk:
         self.had.add(tree)
         self._unopened[name].append(tree)
 
-    def _open_had(self, name: bytes) -> None:
-        """Learn what is in the old directories called `name`, now that a new one of that name has come up.
+    def _open_had(self, directory: bytes) -> None:
+        """Learn what is in the old trees called `directory`, now that a new one of that name has come up.
 
         Directories that did not change are never opened.
         """
-        for tree in self._unopened.pop(name):
+        for tree in self._unopened.pop(directory):
             entries = set(split_tree(self._reader.content(tree, TREE))) - self._entries
             self._entries |= entries
             for entry in entries:
-                _, inner_name, oid, kind = parse_entry(tree, entry)
+                _, name, oid, kind = parse_entry(tree, entry)
                 if kind == TREE:
-                    self._note_had(oid, inner_name)
+                    self._note_had(oid, name)
                 elif kind == BLOB:
                     self.had.add(oid)
+                    self._had_blobs[directory, name] = oid

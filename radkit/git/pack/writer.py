@@ -1,32 +1,45 @@
 """Making a pack out of stored objects, for a peer or for our own disk.
 
 Entries are copied as they are, still compressed, and a delta stays a delta whenever its base goes along or
-the receiver has it. No new deltas are looked for. dulwich's `write_pack_objects` inflates and compresses
-everything again, which takes a hundred times as long.
+the receiver has it. dulwich's `write_pack_objects` inflates and compresses everything again instead.
+The only new deltas are those against an earlier version that the receiver has.
 """
 
 import zlib
 from bisect import bisect_left
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha1
 from itertools import chain
 from typing import NamedTuple
 
+from radkit.git.pack.diff import make_delta
 from radkit.git.pack.files import Source, deflate
 from radkit.git.pack.format import (
     CHUNK_SIZE,
     ID_DELTA,
     OFFSET_DELTA,
     PACK_HEADER,
-    corrupt,
     entry_header,
     pack_header,
     parse_entry_header,
 )
 from radkit.git.pack.index import Listing, encode_index
-from radkit.git.pack.limits import MAX_DELTA_DEPTH
+from radkit.git.pack.limits import MAX_DELTA_DEPTH, MAX_IN_MEMORY, LargeObjectError
 from radkit.git.pack.packfile import Pack, StoredPack
 from radkit.git.pack.reader import Reader
+
+_WORTH_A_DELTA = 4096
+"""A smaller object costs less to send than its base costs to find, at both ends."""
+
+
+class Selection(NamedTuple):
+    """What goes into a pack. The other fields tell of what its receiver has, and make the pack thin."""
+
+    objects: Collection[bytes]
+    bases: Container[bytes] = ()
+    """Objects on which deltas may be built."""
+    earlier: Mapping[bytes, bytes] = {}
+    """For some of `objects`, the one of `bases` that is most like it."""
 
 
 class _Share(NamedTuple):
@@ -38,33 +51,32 @@ class _Share(NamedTuple):
 
 
 class PackWriter:
-    """One pack of `objects`, which are copied from `packs` or, failing that, read from `reader`.
+    """One pack, whose objects are copied from `packs` or, failing that, read from `reader`.
 
-    `bases` are objects that the receiver has; naming any makes the pack thin. Chains of deltas are cut at
-    `max_depth`. `by_offset` is false for a receiver that does not know offset deltas.
+    Chains of deltas are cut at `max_depth`. `by_offset` is false if the receiver knows no offset deltas.
     """
 
     def __init__(
         self,
         reader: Reader,
-        objects: Collection[bytes],
+        selection: Selection,
         *,
         packs: Sequence[Pack] | None = None,
-        bases: Container[bytes] = (),
         by_offset: bool = True,
         max_depth: int = MAX_DELTA_DEPTH,
     ) -> None:
         self.written = 0
         """How many objects have been written so far."""
         self.checksum = b""
-        self._reader, self._objects, self._bases = reader, objects, bases
+        self._reader = reader
+        self._objects, self._bases, self._earlier = selection
         self._packs = reader.packs() if packs is None else packs
         self._by_offset, self._max_depth = by_offset, max_depth
         self._size = PACK_HEADER.size
         self._placed: dict[bytes, tuple[int, int]] = {}
         """The offset and the delta depth of each object that was written on its own."""
         self._crcs: list[int] = []
-        self._unwritten = set(objects)
+        self._unwritten = set(self._objects)
         self._waiting: dict[bytes, list[tuple[_Share, int]]] = {}
         """Deltas that were stored before their bases, by base."""
 
@@ -102,10 +114,10 @@ class PackWriter:
                 yield from self._copy_entries(share)
 
         for oid in unclaimed:
-            yield from self._write_whole(oid)
+            yield from self._write_afresh(oid)
             yield from self._release(oid)
         while self._unwritten:  # Two packs may each hold one of a pair as a delta against the other.
-            yield from self._write_whole(next(iter(self._unwritten)))
+            yield from self._write_afresh(next(iter(self._unwritten)))
 
     def _copy_pack(self, share: _Share) -> Iterator[bytes]:
         """A stored pack holds all its own bases, so its entries can go as one block, unread."""
@@ -136,18 +148,20 @@ class PackWriter:
         kind, size, base, at = parse_entry_header(head, 0)
         depth, rest_at = 0, start + len(head)
         if kind >= OFFSET_DELTA:
-            base_id = base if isinstance(base, bytes) else _id_at(share.listing, start - base)
+            base_id = base if isinstance(base, bytes) else ids[share.listing.number_at(start - base)]
             if base_id in self._unwritten:
                 self._waiting.setdefault(base_id, []).append((share, number))
                 return ()
             base_offset, base_depth = self._placed.get(base_id, (0, 0))
             depth = base_depth + 1
             if depth > self._max_depth or not (base_id in self._objects or base_id in self._bases):
-                return self._write_whole(oid)
+                return self._write_afresh(oid)
             if not (base_offset and self._by_offset):
                 head = entry_header(ID_DELTA, size, base_id) + head[at:]
             elif base != self._size - base_offset:
                 head = entry_header(OFFSET_DELTA, size, self._size - base_offset) + head[at:]
+        elif oid in self._earlier and (pieces := self._write_difference(oid, size)):
+            return pieces
 
         self._begin(oid, depth)
         if rest_at < end:
@@ -165,10 +179,26 @@ class PackWriter:
             yield from self._copy_entry(share, number, share.source.read(start, min(end - start, CHUNK_SIZE)))
             ready += self._waiting.pop(share.listing.ids[number], [])
 
-    def _write_whole(self, oid: bytes) -> Iterator[bytes]:
+    def _write_afresh(self, oid: bytes) -> Iterator[bytes]:
         kind, size, chunks = self._reader.stream(oid)
+        if oid in self._earlier and (pieces := self._write_difference(oid, size)):
+            return pieces
         self._begin(oid, depth=0)
         return self._stream(chain([entry_header(kind, size)], deflate(chunks)))
+
+    def _write_difference(self, oid: bytes, size: int) -> Iterator[bytes] | None:
+        """Write an object as a new delta against its earlier version, if that is worth while."""
+        base = self._earlier[oid]
+        if size < _WORTH_A_DELTA or size > MAX_IN_MEMORY or base in self._objects:
+            return None
+        try:
+            delta = make_delta(self._reader.read(base)[1], self._reader.read(oid)[1])
+        except LargeObjectError:
+            return None
+        if len(delta) > size // 4:
+            return None
+        self._begin(oid, depth=1)
+        return self._stream([entry_header(ID_DELTA, len(delta), base), zlib.compress(delta)])
 
     def _begin(self, oid: bytes, depth: int) -> None:
         self._placed[oid] = (self._size, depth)
@@ -192,9 +222,10 @@ def _claim(pack: Pack, unclaimed: set[bytes]) -> _Share | None:
             if not starts:
                 return None
             listing = pack.listing()
-            numbers = [bisect_left(listing.offsets, start) for start in starts]
+            numbers = [listing.number_at(start) for start in starts]
         else:
-            listing = pack.listing()
+            ids, offsets = pack.listing()
+            listing = Listing(list(ids), offsets)
             numbers = [number for number, oid in enumerate(listing.ids) if oid in unclaimed]
         if not numbers:
             return None
@@ -213,10 +244,3 @@ def _window_size(share: _Share, start: int, end: int) -> int:
     """Read ahead only if the entries that follow are likely to be wanted too."""
     dense = len(share.numbers) * 16 >= len(share.listing.ids)
     return CHUNK_SIZE if dense else min(end - start, CHUNK_SIZE)
-
-
-def _id_at(listing: Listing, offset: int) -> bytes:
-    number = bisect_left(listing.offsets, offset)
-    if listing.offsets[number] != offset:
-        raise corrupt("a delta's base is not an entry")
-    return listing.ids[number]

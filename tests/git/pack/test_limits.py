@@ -10,7 +10,7 @@ import pytest
 from radkit.git.pack.format import BLOB, OFFSET_DELTA, TREE, entry_header, object_id
 from radkit.git.pack.incoming import Incoming
 from radkit.git.pack.limits import MAX_BLOB, MAX_DELTA_DEPTH, MAX_IN_MEMORY, MAX_OBJECTS, Budget, Limits
-from radkit.git.pack.writer import PackWriter
+from radkit.git.pack.writer import PackWriter, Selection
 from radkit.protocol.worker import FetchError
 from tests.support.packs import appending, copy, delta, entry, pack_of
 
@@ -90,7 +90,7 @@ def test_large_files_and_deltas_between_them_never_sit_in_memory(source, target)
     with memory_under(8 * MEBIBYTE):
         source.receive(pack, ids)
         with Incoming(target.objects) as incoming:
-            incoming.receive(PackWriter(source.objects, [ids[2]]).chunks())  # Without its base.
+            incoming.receive(PackWriter(source.objects, Selection([ids[2]])).chunks())  # Without its base.
             incoming.accept()
         assert source.objects.blob(ids[3]) == small
     assert target.git("cat-file", "blob", ids[2].hex()) == third

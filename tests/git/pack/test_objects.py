@@ -81,6 +81,23 @@ def test_ancestry_agrees_with_git_whatever_the_clocks_say(source, step):
             assert found == (commit in ancestors)
 
 
+def test_the_empty_tree_is_copied_though_git_never_wrote_it(source, target):
+    tip = bytes.fromhex(source.git("commit-tree", "-m", "nothing", object_id(TREE, b"").hex()).decode())
+    target.objects.copy_from(source.objects, [tip])
+    assert target.stored() == {tip, object_id(TREE, b"")}
+
+
+def test_a_damaged_index_is_blamed_on_the_disk(source):
+    tip = source.commit(*edits(60))
+    (index,) = source.path.glob("objects/pack/*.idx")
+    data = index.read_bytes()
+    index.unlink()
+    index.write_bytes(data[:2000])
+    with pytest.raises(FetchError, match=f"{index.stem}.*cut short") as caught:
+        source.objects.read(tip)
+    assert caught.value.kind == "storage"
+
+
 def test_git_reads_what_we_add(target):
     oids = target.objects.add([Blob.from_string(b"one"), (BLOB, b"two"), (BLOB, b"two")])
     assert [target.git("cat-file", "blob", oid.hex()) for oid in oids] == [b"one", b"two", b"two"]
@@ -122,8 +139,8 @@ def test_many_small_pulls_leave_few_packs_and_keep_their_deltas_short(target):
 
 
 def test_loose_objects_are_packed_once_there_are_many(target):
-    candidates = ((BLOB, b"%d" % number) for number in range(4000))
-    oids = target.objects.add([blob for blob in candidates if object_id(*blob)[0] < 2])
+    candidates = ((BLOB, b"%d" % number) for number in range(15_000))
+    oids = target.objects.add([blob for blob in candidates if object_id(*blob)[0] == 0])
     assert target.objects.maintain()
     assert not target.objects.maintain()
     assert len(target.files()) == 2
