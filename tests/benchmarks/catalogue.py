@@ -1,0 +1,60 @@
+"""Every table, with its workloads."""
+
+from tests.benchmarks.tables import Growth, Tracing, Versus
+from tests.benchmarks.workloads import gossip, process, scaling, transfers
+
+_HEADLINE = (
+    transfers.pull,
+    transfers.clone_small,
+    transfers.mirror,
+    transfers.clone_real,
+    transfers.clone_generated,
+    transfers.serve_real,
+    transfers.serve_generated,
+    gossip.gossip,
+    gossip.ping,
+    process.start,
+    process.memory,
+)
+
+TABLES = (
+    Versus("headline", "Beside the reference", *_HEADLINE),
+    Versus(
+        "shapes",
+        "Other shapes of repository",
+        transfers.clone_namespaces,
+        transfers.clone_refs,
+        transfers.clone_binaries,
+        transfers.clone_deltas,
+        transfers.clone_together,
+        transfers.aged,
+    ),
+    Tracing("tracing", "The cost of tracing", *_HEADLINE),
+    Growth(
+        "scaling",
+        "Ten times the size",
+        scaling.repositories,
+        scaling.objects,
+        scaling.namespaces,
+        scaling.peers,
+        scaling.routes,
+        scaling.events,
+    ),
+)
+
+DEFAULT = ("headline", "shapes")
+
+
+def choose(names):
+    """Pairs of a table and a workload. A name is `all`, a table's, a workload's, or `table/workload`."""
+    everything = [(table, workload) for table in TABLES for workload in table.workloads]
+    chosen = set()
+    for name in names:
+        whole = [
+            pair for pair in everything if name in ("all", pair[0].name, f"{pair[0].name}/{pair[1].name}")
+        ]
+        found = whole or [pair for pair in everything if pair[1].name == name][:1]
+        if not found:
+            raise LookupError(f"no table or workload is called {name!r}; --list names them")
+        chosen.update(found)
+    return [pair for pair in everything if pair in chosen]
