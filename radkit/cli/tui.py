@@ -76,7 +76,7 @@ def tui(
             "the inspector needs a terminal; without one, use --json PANE or `radkit doctor`"
         )
 
-    targets = [_simulate(scenario, fixed)] if scenario else sources
+    targets: Sequence[Target] = [_simulate(scenario, fixed)] if scenario else sources
     follow = pane is None and (any(map(_is_growing, sources)) if follow is None else follow)
     with ExitStack() as running:
         try:

@@ -99,9 +99,9 @@ def _next_node(desk: Desk) -> None:
 
 
 def _zoom(desk: Desk, closer: bool) -> None:
-    desk.turn_to("markers")
-    if isinstance(timelines := desk.named_pane("markers"), Timelines):
-        timelines.zoom(closer)
+    if not isinstance(timelines := desk.page.panes.get("markers"), Timelines):
+        raise RadkitError("There is no timeline here. 3 has them.")
+    timelines.zoom(closer)
 
 
 def _maximise(desk: Desk) -> None:

@@ -21,15 +21,13 @@ from radkit.tui.pages import PAGES
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Feed, Pane, Table
 from radkit.tui.prompts import Prompt, trouble
-from radkit.tui.view import WIDE, Entry, View
+from radkit.tui.view import TALL, WIDE, Entry, View
 
-TALL = 34
-"""From this many lines on, panes have boxes and pages show more."""
 SMALLEST = (40, 10)
 FIRST_READ_SECONDS = 0.5
 PULL_SECONDS = 0.01
 
-_HINTS = (("w", "why"), ("space", "pause"), ("←→", "step"), ("/", "filter"), (":", "commands"))
+_HINTS = (("w", "why"), ("space", "pause"), ("/", "filter"), (":", "commands"), ("←→", "step"))
 _MORE_HINTS = (
     ("p", "play"),
     ("r", "rewind"),
@@ -72,7 +70,7 @@ class Desk:
         cls, *targets: Target, follow: bool = False, home: Path | None = None, log: Path | None = None
     ) -> Self:
         with ExitStack() as opened:
-            each = [(target,) for target in targets] or [()]
+            each: list[tuple[Target, ...]] = [(target,) for target in targets] or [()]
             sources = [
                 opened.enter_context(open_source(*one, follow=follow, home=home, log=log)) for one in each
             ]
@@ -122,8 +120,7 @@ class Desk:
         return panes[name]
 
     def next_pane(self, direction: int) -> None:
-        width, height = self.size
-        layout = Layout(self.page.arrange(height >= TALL), width, height, boxed=False)
+        layout = Layout(self.page.arrange(), *self.size, boxed=False)
         shown = [place.tile for place in layout.places]
         panes = [pane for pane in self.page.panes.values() if pane in shown or pane is self.pane]
         self.page.focus = panes[(panes.index(self.pane) + direction) % len(panes)]
@@ -167,7 +164,7 @@ class Desk:
     # Drawing.
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self.size, self.view.wide = (width, height), width >= WIDE
+        self.size, self.view.wide, self.view.tall = (width, height), width >= WIDE, height >= TALL
         if width < SMALLEST[0] or height < SMALLEST[1]:
             self._places = []
             lines = wrap("The inspector needs {} columns and {} lines.".format(*SMALLEST), max(width, 2))
@@ -184,7 +181,7 @@ class Desk:
         self._tab_ends = [sum(map(width_of, tabs[: index + 1])) for index in range(len(tabs))]
         row = [span for tab in tabs for span in tab]
         trail = [(f" ▸ {page.title}", "strong") for page in self.over[-1:]]
-        about = [(f"  {self.tab.about}", "faint")] if self.view.wide and not self.over else []
+        about = [(f"   {self.tab.about.capitalize()}", "dim")] if self.view.wide and not self.over else []
         lines = [bars.header(self.view, self.title, width), row + (trail if self.view.wide else []) + about]
         if status := self._problem or self.view.history.source.status:
             lines += [[(" ▲ ", "warn"), *line] for line in wrap((status, "warn"), width - 4)[:2]]
@@ -193,9 +190,8 @@ class Desk:
         return lines
 
     def _body(self, width: int, height: int) -> list[Line]:
-        tall = self.size[1] >= TALL
-        part = self.page.arrange(tall)
-        layout = Layout(self.pane if self.maximised else part, width, height, boxed=tall)
+        part = self.page.arrange()
+        layout = Layout(self.pane if self.maximised else part, width, height, boxed=self.view.tall)
         self._places = layout.places
         shown = [place.tile for place in self._places]
         if self.pane not in shown:

@@ -42,14 +42,14 @@ def finding_heading(view: View, finding: Finding) -> Line:
     return [(f"{sign} ", f"{style} strong"), *where, *check, (finding.summary, "strong")]
 
 
-def finding_body(finding: Finding, width: int) -> list[Line]:
+def finding_body(finding: Finding, width: int, brief: bool = False) -> list[Line]:
     """The remedy comes first, so that it is what a small screen has room for."""
     parts = (
         ("Remedy", finding.remedy, "good strong"),
         ("Evidence", finding.evidence, "dim"),
         ("Skipped", finding.skipped, "dim"),
         ("Blocked", "; ".join(finding.blocked), "dim"),
-    )
+    )[: 2 if brief else None]
     return [line for label, text, style in parts if text for line in labelled(label, text, width, 9, style)]
 
 

@@ -3,7 +3,7 @@
 from radkit.trace.words import amount, duration
 from radkit.tui.drawing.text import Span
 
-LEVELS = {"trace": "dim", "debug": "", "info": "strong", "warn": "warn", "error": "bad strong"}
+LEVELS = {"trace": "dim", "debug": "", "info": "", "warn": "warn", "error": "bad strong"}
 LAYERS = {
     "reactor": "dim",
     "wire": "teal",
@@ -18,12 +18,12 @@ HOLDERS: dict[str, Span] = {
     "reactor": ("▒", "dim"),
     "outbox": ("▒", "accent"),
     "channel": ("░", "violet"),
-    "worker": ("█", "good"),
+    "worker": ("■", "good"),
     "result": ("▓", "teal"),
     "teardown": ("▓", "warn"),
-    "nobody": ("!", "badge bad"),
+    "nobody": ("✗", "bad strong"),
     "unknown": ("?", "dim"),
-    "failed": ("✗", "warn strong"),
+    "failed": ("▲", "warn strong"),
 }
 
 _GOOD = ("success", "healthy", "connected", "established", "up-to-date")
@@ -45,7 +45,7 @@ def state(word: str) -> Span:
 
 
 def holder(word: str) -> Span:
-    return word, HOLDERS.get(word, ("", ""))[1].replace("badge", "strong")
+    return word, HOLDERS.get(word, ("", ""))[1]
 
 
 def layer(event_name: str) -> Span:
@@ -67,6 +67,10 @@ def lapse(nanoseconds: int | None) -> str:
 
 def size(count: float) -> str:
     return amount(count) if count else ""
+
+
+def rate(bytes_per_second: float) -> str:
+    return f"{amount(bytes_per_second)}/s" if bytes_per_second else ""
 
 
 def number(count: int) -> str:

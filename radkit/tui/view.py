@@ -16,6 +16,8 @@ from radkit.trace.words import Names, short_node, short_repo
 from radkit.tui.drawing.text import Line
 from radkit.tui.signs import LEVELS
 
+TALL = 34
+"""From this many lines on, panes have boxes and pages show more."""
 WIDE = 130
 """From this many columns on, panes stand side by side and names come with their ids."""
 
@@ -56,7 +58,7 @@ class View:
         self.playhead = Playhead(history)
         self.only = ""
         """The one node to show, if not all."""
-        self.wide = False
+        self.wide = self.tall = False
         self._moment: Moment | None = None
 
     @property

@@ -34,10 +34,11 @@ _WITHOUT_COLOUR = {
     "bad": "bold",
     "caret": "reverse",
 }
-_ASCII = str.maketrans(
-    "─━┄│┃╭╮╰╯┼├┤└●○◉◆✓✗▲▼▶◀▸·…µ▁▂▃▄▅▆▇█▓▒░▌↑↓←→≠≥‖▏",
-    "-=.||+++++||`*o@*+x!v><>.~u_.,-=+*#%+:>^v<>#>=|",
-)
+_ASCII = {
+    **str.maketrans("─━┄│╭╮╰╯├┤└▌‖", "-=.|++++||`>|"),
+    **str.maketrans("●○◉✓✗▲▼▶▸·…µ≠↑↓←→", "*o@+x!v>>.~u#^v<>"),
+    **str.maketrans("▁▂▃▄▅▆▇■▓▒░", "_.,-=+*#%+:"),
+}
 
 
 class Look(Struct, frozen=True):

@@ -9,7 +9,7 @@ from radkit.tui.drawing.look import Look
 from radkit.tui.drawing.text import Line, plain, size_of, width_of
 
 _CELL_WIDTH, _CELL_HEIGHT, _MARGIN = 9, 18, 12
-_FONT = "15px 'DejaVu Sans Mono',Menlo,Consolas,monospace"
+_FONT = "14.95px 'DejaVu Sans Mono',Menlo,Consolas,monospace"
 """Its lines and blocks fill a cell of that size, so boxes have no gaps."""
 
 

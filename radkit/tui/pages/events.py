@@ -11,10 +11,10 @@ from radkit.tui import signs
 from radkit.tui.details import Details, described
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
-from radkit.tui.drawing.text import Line
+from radkit.tui.drawing.text import Line, styled
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Feed, Pane
-from radkit.tui.view import View
+from radkit.tui.view import Entry, View
 
 LEVELS = ("trace", "info", "warn", "debug")
 """The least level to show, in the order in which a key goes through them."""
@@ -27,7 +27,15 @@ class Events(Feed):
 
     def __init__(self, view: View, title: str = "Events", level: str = "trace", among: str = "") -> None:
         super().__init__(view)
-        self.title, self.level, self._among = title, level, among
+        self.title, self.level, self.among = title, level, among
+
+    @property
+    def _is_everything(self) -> bool:
+        return self.level == "trace" and not self.among
+
+    def _words(self, entry: Entry) -> Line:
+        words = self.view.say(entry.row)
+        return styled(words, "strong") if self._is_everything and entry.row.level == "info" else words
 
     def next_level(self) -> None:
         self.level = LEVELS[(LEVELS.index(self.level) + 1) % len(LEVELS)]
@@ -42,16 +50,22 @@ class Events(Feed):
     def question(self) -> object:
         # An age changes with time, so a filter that asks for one is put again every second.
         ages = "age" in self.filter_text and self.parsed(self.filter_text).uses_clock
-        return super().question(), self.level, self.view.moment.now // 1_000_000_000 if ages else 0
+        return (
+            super().question(),
+            self.level,
+            self.among,
+            self.view.moment.now // 1_000_000_000 if ages else 0,
+        )
 
     def wanted(self) -> Wanted | None:
         level = f"level>={self.level}" if self.level != "trace" else ""
-        tests = [self.parsed(text).test for text in (level, self._among, self.filter_text) if text]
+        tests = [self.parsed(text).test for text in (level, self.among, self.filter_text) if text]
         if only := self.view.only:
             tests.insert(0, lambda event: event.node == only)
-        if len(tests) > 1:
-            return lambda _, event: all(test(event) for test in tests)
-        return (lambda _, event, test=tests[0]: test(event)) if tests else None  # type: ignore[misc]
+        if not tests:
+            return None
+        first, *rest = tests
+        return lambda _, event: first(event) and all(test(event) for test in rest)
 
     def row_at(self, position: int) -> Event:
         return self.view.history[position]
@@ -67,9 +81,7 @@ class Events(Feed):
             Column("seq", lambda e: (str(e.row.seq), "dim"), right=True, spare=3),
             Column("thread", lambda e: (harmless(e.row.thread), "dim"), spare=2, limit=10),
             Column("event", lambda e: signs.layer(harmless(e.row.name)), spare=1, limit=21),
-            Column(
-                "what happened", lambda e: self.view.say(e.row), grows=52 if self.level != "trace" else 34
-            ),
+            Column("what happened", self._words, grows=34 if self._is_everything else 52),
         ]
 
 
@@ -83,7 +95,7 @@ class EventsPage(Page):
         self.details = Details(self.view, self.events.selected)
         return {"events": self.events, "event": self.details}
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         if self.view.wide:
             return Beside(Stack(self.events, breadth=7), Stack(self.details, breadth=3))
         self.events.weight, self.details.weight = 3, 1

@@ -12,10 +12,11 @@ Topics = dict[str, Sequence[tuple[str, str]]]
 """Under each heading, some keys and what they do."""
 
 QUESTIONS = (
-    ("w", "Why is this node behind on this repository? (on the overview's row for it)"),
+    ("w", "Why is this node behind? (on a repository of the overview)"),
     ("4", "Is this marker stuck?"),
     ("5", "Is this peer really connected?"),
-    ("3", "What is each fetch doing? Why did one fail? What is queued, and who is waiting?"),
+    ("3", "What is each fetch doing, and why did one fail?"),
+    ("3", "What is each queued fetch waiting for? Who waits for an answer?"),
     ("7 v", "What happened while I was not looking?"),
     ("7 n", "What did the other node see? (with several sources open)"),
     ("2", "Is the reactor healthy?"),
@@ -68,5 +69,5 @@ class HelpPage(Page):
         self.keys = Guide(self.view, "Keys", self._keys)
         return {"help": self.whole, "keys": self.keys, "questions": self.asking}
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         return Beside(self.asking, self.keys) if self.view.wide else Stack(self.whole)

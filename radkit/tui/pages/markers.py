@@ -1,6 +1,7 @@
 """Markers: each repository's over time, and the fetches, queue and callers behind them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -8,7 +9,7 @@ from radkit.analysis import views
 from radkit.analysis.checks.finding import Scene
 from radkit.analysis.timelines import Timeline, columns_of, timelines
 from radkit.analysis.views import FetchRow, QueueRow, WaiterRow
-from radkit.trace.words import amount, duration, harmless
+from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
@@ -40,7 +41,7 @@ class Timelines(Table):
 
     def zoom(self, closer: bool) -> None:
         """The window always ends at the playhead. Zoomed right out, it begins with the first fetch."""
-        window_ns = self._window_ns or self._whole_ns()
+        window_ns = self._span_ns()
         window_ns = (
             max(window_ns // _ZOOM_FACTOR, _SHORTEST_WINDOW_NS) if closer else window_ns * _ZOOM_FACTOR
         )
@@ -53,36 +54,35 @@ class Timelines(Table):
 
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()
-        held = {hold.holder for entry in self.entries() for hold in entry.row.holds}
-        shown = [word for word in signs.HOLDERS if word in held and word != "reactor"]
+        held = {holder for entry in self.entries()[:20] for holder in self._columns(entry.row, 40)}
+        shown = [word for word in signs.HOLDERS if word in held]
         keys = [[signs.HOLDERS[word], (f" {word}", "dim")] for word in shown]
-        return title, joined([*(keys if self.view.wide else keys[-5:]), note], ("  ", ""))
+        return title, joined([*keys, note], ("  ", ""))
 
     def columns(self) -> list[Column]:
-        window_ns = self._window_ns or self._whole_ns()
-
         def scale(width: int) -> Line:
-            return spread([(f"├ {duration(window_ns)} ago", "dim")], [("now ┤", "dim")], width)
+            return spread([(f"├ {duration(self._span_ns())} ago", "dim")], [("now ┤", "dim")], width)
 
         return [
             Column("repository", lambda e: self.view.repo(e.row.rid), limit=24),
             Column(
                 "held by", lambda e: signs.holder(harmless(e.row.holder)) if e.row.holder else ("free", "dim")
             ),
-            Column("", lambda e: self._strip(e.row, window_ns), grows=20, scale=scale),
+            Column("", lambda e: partial(self._strip, e.row), grows=20, scale=scale),
             Column("queued", lambda e: signs.number(e.row.queued), right=True),
             Column("waiters", lambda e: signs.number(e.row.waiters), right=True),
         ]
 
-    def _strip(self, timeline: Timeline, window_ns: int) -> Callable[[int], Line]:
-        def draw(width: int) -> Line:
-            now, line = self.view.moment.now, []
-            for holder, run in groupby(columns_of(timeline.holds, now - window_ns, now, width)):
-                sign, style = signs.HOLDERS.get(holder, ("┄", "faint"))
-                line.append((sign * len(list(run)), style))
-            return line
+    def _span_ns(self) -> int:
+        return self._window_ns or self._whole_ns()
 
-        return draw
+    def _columns(self, timeline: Timeline, count: int) -> list[str]:
+        now = self.view.moment.now
+        return columns_of(timeline.holds, now - self._span_ns(), now, count)
+
+    def _strip(self, timeline: Timeline, width: int) -> Line:
+        runs = groupby(signs.HOLDERS.get(holder, ("┄", "faint")) for holder in self._columns(timeline, width))
+        return [(sign * len(list(run)), style) for (sign, style), run in runs]
 
 
 class Fetches(Table):
@@ -108,19 +108,22 @@ class Fetches(Table):
             Column("state", lambda e: signs.state(e.row.state)),
             Column("age", lambda e: duration(e.row.age_ns), right=True),
             Column("received", lambda e: signs.size(e.row.size), right=True, spare=4),
-            Column("rate", lambda e: f"{amount(e.row.rate)}/s" if e.row.rate else "", right=True, spare=5),
+            Column("rate", lambda e: signs.rate(e.row.rate), right=True, spare=5),
             Column("timeout in", lambda e: signs.lapse(e.row.left_ns), right=True, spare=3),
-            Column("doing", lambda e: doing(e.row), grows=18),
+            Column("doing", lambda e: doing(view, e.row, brief=not view.wide), grows=30 if view.wide else 20),
         ]
 
 
-def doing(fetch: FetchRow) -> Words:
+def doing(view: View, fetch: FetchRow, brief: bool = False) -> Words:
     """Where a fetch is and how far it has got, or why it failed."""
     if fetch.state not in _ACTIVE:
-        return fetch.reason, "" if fetch.state != "success" else "dim"
+        return view.moment.names.shorten(fetch.reason), "" if fetch.state != "success" else "dim"
     if fetch.holder != "worker":
         return [("held by ", "dim"), signs.holder(fetch.holder)]
     line: Line = [(f"{fetch.stage or 'started'} ", "good")]
+    if brief:  # It also has to stand in for the columns that a narrow screen drops.
+        share = f"{fetch.objects / fetch.total:.0%} " if fetch.total else ""
+        return [*line, (share + signs.size(fetch.size), ""), (f" {signs.rate(fetch.rate)}", "dim")]
     if fetch.total:
         line += [*bar(fetch.objects / fetch.total, 8, "good"), (f" {fetch.objects:,}/{fetch.total:,}", "")]
     return [*line, (f" {fetch.worker}", "dim")]
@@ -198,7 +201,7 @@ class MarkersPage(Page):
             "waiters": self.waiters,
         }
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         if self.view.wide:
             return Stack(self.timelines, self.fetches, Beside(self.queue, self.waiters))
         return Stack(self.timelines, self.fetches, self.queue, self.waiters)

@@ -9,13 +9,16 @@ from radkit.analysis import views
 from radkit.analysis.checks.finding import Scene
 from radkit.analysis.checks.markers import leak_finding
 from radkit.analysis.custody import Custody, custody
+from radkit.analysis.matches import Wanted
 from radkit.analysis.onion import Hop, hops
 from radkit.trace.state import Fetch
-from radkit.trace.words import amount, counted, duration, harmless
+from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
-from radkit.tui.drawing.text import Line, Words, fit, joined, labelled, spread, width_of
+from radkit.tui.drawing.text import Line, Words, fit, joined, labelled
+from radkit.tui.pages.events import Events
+from radkit.tui.pages.layers import draw_layers
 from radkit.tui.pages.markers import Fetches, doing
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Pane, Sheet, Table
@@ -32,7 +35,6 @@ _HOPS = {
     "unknown": ("?", "dim"),
     "missing": ("✗", "bad strong"),
 }
-_LAYER_OF_HOLDER = {"outbox": "Service", "reactor": "Wire", "teardown": "Wire", "worker": "Worker"}
 
 
 def _chosen(fetches: Fetches) -> tuple[Scene, Fetch] | None:
@@ -107,24 +109,26 @@ class Route(Table):
         return duration(hop.time - began), "dim"
 
 
-class Holders(Sheet):
+class AboutFetch(Sheet):
+    def __init__(self, view: View, fetches: Fetches) -> None:
+        super().__init__(view)
+        self.fetches = fetches
+
+    def selected(self) -> Entry | None:
+        return self.fetches.selected()
+
+
+class Holders(AboutFetch):
     """The marker beside everything that could be holding it. For a leak, what was skipped and the cure."""
 
     title = "Who holds it"
 
-    def __init__(self, view: View, fetches: Fetches) -> None:
-        super().__init__(view)
-        self._fetches = fetches
-
-    def selected(self) -> Entry | None:
-        return self._fetches.selected()
-
     def data(self) -> list[Any]:
-        chosen = _chosen(self._fetches)
+        chosen = _chosen(self.fetches)
         return [msgspec.to_builtins(custody(chosen[0].node, chosen[1]))] if chosen else []
 
     def lines(self, width: int) -> list[Line]:
-        chosen = _chosen(self._fetches)
+        chosen = _chosen(self.fetches)
         if chosen is None:
             return [[("No fetch is chosen.", "dim")]]
         scene, fetch = chosen
@@ -134,21 +138,13 @@ class Holders(Sheet):
             finding = leak_finding(scene, fetch)
             lines += labelled("Skipped", finding.skipped, width, 8, "bad")
             return lines + labelled("Remedy", finding.remedy, width, 8, "good")
+        cause = f"cause: {row.trigger}" if row.trigger else ""
         timeout = "" if row.left_ns is None else f"times out in {duration(row.left_ns)}"
-        rate = f"{amount(row.rate)}/s" if row.rate else ""
-        facts = joined(
-            [
-                f"cause: {row.trigger}" * bool(row.trigger),
-                duration(row.age_ns),
-                signs.size(row.size),
-                rate,
-                timeout,
-            ]
-        )
+        facts = joined([cause, duration(row.age_ns), signs.size(row.size), signs.rate(row.rate), timeout])
         lines += labelled("So far", facts, width, 8)
         if fetch.ended_at is None:
-            return lines + labelled("Now", doing(row), width, 8)
-        return lines + labelled("Ended", joined([signs.state(row.state), row.reason]), width, 8)
+            return lines + labelled("Now", doing(self.view, row), width, 8)
+        return lines + labelled("Ended", joined([signs.state(row.state), doing(self.view, row)]), width, 8)
 
 
 def _side_by_side(held: Custody, width: int) -> list[Line]:
@@ -164,59 +160,43 @@ def _side_by_side(held: Custody, width: int) -> list[Line]:
     return [names, values]
 
 
-class Layers(Sheet):
-    """The layers as boxes within boxes, with the marker drawn where it is."""
-
+class Layers(AboutFetch):
     title = "Onion"
 
-    def __init__(self, view: View, fetches: Fetches) -> None:
-        super().__init__(view)
-        self._fetches = fetches
-
-    def selected(self) -> Entry | None:
-        return self._fetches.selected()
-
     def data(self) -> list[Any]:
-        chosen = _chosen(self._fetches)
+        chosen = _chosen(self.fetches)
         return [msgspec.to_builtins(chosen[1])] if chosen else []
 
     def lines(self, width: int) -> list[Line]:
-        chosen = _chosen(self._fetches)
-        fetch = chosen[1] if chosen else Fetch(0)
-        row = views.fetch_row(chosen[0].node, fetch, chosen[0].now) if chosen else None
-        active = fetch.started_at is not None and fetch.ended_at is None
-        missing = next((hop.layer for hop in hops(fetch) if hop.state == "missing"), "") if active else ""
-        holder = fetch.holder if active else ""
+        chosen = _chosen(self.fetches)
+        row = views.fetch_row(chosen[0].node, chosen[1], chosen[0].now) if chosen else None
+        return draw_layers(row if chosen and chosen[1].ended_at is None else None, width)
 
-        def place(name: str, words: str) -> Line:
-            return [(f"◉ {words}", "accent strong")] if holder == name else [(f"○ {words}", "dim")]
 
-        def box(layer: str, inside: list[Line], depth: int) -> list[Line]:
-            lit = "accent" if _LAYER_OF_HOLDER.get(holder) == layer else "faint"
-            return _box(layer, inside, width - 4 * depth, "bad" if layer == missing else lit)
+class Story(Events):
+    """The events of the chosen fetch."""
 
-        marker = (
-            [("● marker set", "bad strong" if missing else "good")] if active else [("○ no marker", "dim")]
+    weight = 2
+
+    def __init__(self, view: View, fetches: Fetches) -> None:
+        super().__init__(view, "Its events", level="debug")
+        self._fetches = fetches
+        self._fetch: tuple[str, int] = ("", 0)
+
+    def question(self) -> object:
+        entry = self._fetches.selected()
+        self._fetch = (entry.node, entry.row.id) if entry else ("", 0)
+        return super().question(), self._fetch
+
+    def wanted(self) -> Wanted:
+        others, (node, fetch) = super().wanted(), self._fetch
+        return lambda at, event: (
+            event.fetch == fetch and event.node == node and (not others or others(at, event))
         )
-        state = box("FetcherState", [joined([marker, (f"{row.queued if row else 0} queued", "dim")])], 3)
-        fetcher = box("FetcherService", [*state, [(counted(row.waiters if row else 0, "waiter"), "dim")]], 2)
-        service = box("Service", [*fetcher, place("outbox", "outbox")], 1)
-        dropped = [("✗ dropped here", "bad strong")] if missing == "Wire" else place("reactor", "in hand")
-        wire = box("Wire", [*service, joined([dropped, place("teardown", "teardown")], ("   ", ""))], 0)
-        between = spread(
-            [("  ", ""), *place("channel", "Task ↓")], [*place("result", "↑ TaskResult"), ("  ", "")], width
-        )
-        at_work = doing(row) if row and holder == "worker" else ""
-        return [*wire, between, *box("Worker", [joined([place("worker", "fetching"), at_work])], 0)]
 
-
-def _box(title: str, inside: list[Line], width: int, style: str) -> list[Line]:
-    top: Line = [("╭ ", style), (title, "dim" if style == "faint" else f"{style} strong"), (" ", style)]
-    return [
-        [*top, ("─" * (width - width_of(top) - 1) + "╮", style)],
-        *([("│ ", style), *fit(line, width - 4), (" │", style)] for line in inside),
-        [("╰" + "─" * (width - 2) + "╯", style)],
-    ]
+    def select(self, index: int) -> None:
+        self._fetches.pinned = self._fetch  # Going back in time must not change which fetch this is about.
+        super().select(index)
 
 
 class OnionPage(Page):
@@ -227,20 +207,23 @@ class OnionPage(Page):
     def make_panes(self) -> dict[str, Pane]:
         view = self.view
         self.fetches = fetches = Fetches(view)
-        self.route, self.holders, self.layers = (
-            Route(view, fetches),
-            Holders(view, fetches),
-            Layers(view, fetches),
-        )
-        return {"fetches": fetches, "route": self.route, "holders": self.holders, "onion": self.layers}
+        self.route, self.holders = Route(view, fetches), Holders(view, fetches)
+        self.layers, self.story = Layers(view, fetches), Story(view, fetches)
+        return {
+            "fetches": fetches,
+            "route": self.route,
+            "holders": self.holders,
+            "story": self.story,
+            "onion": self.layers,
+        }
 
     def arrive(self, chosen: Entry) -> None:
         row = chosen.row
         if fetch := row.id if isinstance(row, views.FetchRow) else getattr(row, "fetch", 0):
             self.fetches.pinned = chosen.node, fetch
 
-    def arrange(self, tall: bool) -> Part:
-        if self.view.wide and tall:
+    def arrange(self) -> Part:
+        if self.view.wide and self.view.tall:
             right = Stack(self.route, self.holders, breadth=2)
-            return Stack(Beside(self.layers, right, weight=0), self.fetches)
-        return Stack(self.route, self.holders, self.layers if tall else None, self.fetches)
+            return Stack(Beside(self.layers, right, weight=0), self.fetches, self.story)
+        return Stack(self.route, self.holders, self.fetches, self.story if self.view.tall else None)

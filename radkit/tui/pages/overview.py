@@ -15,6 +15,7 @@ from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, fit, joined, labelled, sparkline, spread, styled, width_of, wrap
 from radkit.tui.pages.events import Events
+from radkit.tui.pages.markers import Timelines
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Pane, Sheet, Table
 from radkit.tui.reports import Explained, finding_body, finding_heading, verdict
@@ -60,7 +61,8 @@ class Findings(Table):
             opened = opened[: height - others]
             opened[-1] = spread(opened[-1], [("w: all of it", "accent")], width)
         if focused:
-            opened[0] = styled(fit(opened[0], width), "cursor")
+            heading = len(wrap(self._heading(cursor), width, 2))
+            opened[:heading] = [styled(fit(line, width), "cursor") for line in opened[:heading]]
         lines: list[Line] = []
         self._shown, self.height = [], others + 1
         for index in range(first, first + others + 1):
@@ -77,7 +79,7 @@ class Findings(Table):
         return finding_heading(self.view, self.entry(index).row)
 
     def _opened(self, width: int) -> list[Line]:
-        body = finding_body(self.entry(self.cursor()).row, width - 2)
+        body = finding_body(self.entry(self.cursor()).row, width - 2, brief=not self.view.tall)
         return wrap(self._heading(self.cursor()), width, 2) + [[("  ", ""), *line] for line in body]
 
 
@@ -104,9 +106,7 @@ class Repositories(Table):
         return [
             Column("repository", lambda e: self.view.repo(e.row.rid)),
             Column("state", lambda e: signs.state(e.row.cause)),
-            Column(
-                "because", lambda e: (e.row.summary, "dim" if e.row.up_to_date else ""), grows=44, spare=0
-            ),
+            Column("because", lambda e: (e.row.summary, "dim" if e.row.up_to_date else ""), grows=44),
             Column("fetched", lambda e: (self._ago(e.row.fetched_at), "dim"), right=True, spare=1),
         ]
 
@@ -146,7 +146,7 @@ class Pulse(Sheet):
         if health.state == "unknown":
             return counts
         words = [(" reactor ", "dim"), *fit([signs.state(health.state)], 10)]
-        room = min(width - 48 - width_of(words) + 8, views.HISTORY_SECONDS)
+        room = min(width - 46 - width_of(words), views.HISTORY_SECONDS)
         turns = [second.turns for second in health.seconds[-room:]] if room > 4 else []
         return spread(counts, sparkline(turns) + words, width)
 
@@ -171,22 +171,25 @@ class OverviewPage(Page):
         self.findings, self.repositories = Findings(view), Repositories(view)
         self.explained = Explained(view, self.repositories.selected)
         self.pulse, self.blind = Pulse(view), BlindSpots(view)
+        self.timelines = Timelines(view)
         self.lately = Events(view, "Lately", level="info")
         return {
             "findings": self.findings,
             "repositories": self.repositories,
             "explanation": self.explained,
+            "markers": self.timelines,
             "pulse": self.pulse,
             "lately": self.lately,
             "blind-spots": self.blind,
         }
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         if self.focus is self.findings and not self.findings.count() and not self.findings.filter_text:
             self.focus = self.repositories
-        blind = self.blind if tall and self.blind.data() else None
+        blind = self.blind if self.view.tall and self.blind.data() else None
+        timelines = self.timelines if self.view.tall and self.timelines.count() else None
         if self.view.wide:
-            middle = Beside(Stack(self.repositories, breadth=3), Stack(self.explained, breadth=2))
-            return Stack(self.findings, middle, self.pulse, self.lately, blind)
-        lately = self.lately if tall or not self.findings.count() else None
-        return Stack(self.findings, self.repositories, self.pulse, lately, blind)
+            middle = Beside(Stack(self.repositories, breadth=4), Stack(self.explained, breadth=3), weight=2)
+            return Stack(self.findings, middle, timelines, self.pulse, self.lately, blind)
+        lately = self.lately if self.view.tall or not self.findings.count() else None
+        return Stack(self.findings, self.repositories, timelines, self.pulse, lately, blind)

@@ -160,7 +160,7 @@ class PeersPage(Page):
         self.changes = Events(self.view, "Comings and goings", among=among)
         return {"peers": self.peers, "peer": self.comparison, "streams": self.streams, "links": self.changes}
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         if self.view.wide:
             return Stack(self.peers, Beside(self.comparison, self.streams), self.changes)
         return Stack(self.peers, self.comparison, self.streams, self.changes)

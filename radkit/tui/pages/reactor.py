@@ -58,7 +58,7 @@ class Health(Sheet):
 class Turns(Feed):
     title = "Turns"
     row_type = TurnRow
-    weight = 3
+    weight = 4
     example = "busy>1ms or woken=timer"
 
     def empty_words(self) -> str:
@@ -85,11 +85,16 @@ class Turns(Feed):
             Column("time", lambda e: (signs.instant(e.row.time), "dim"), right=True, spare=2),
             Column("woken", lambda e: harmless(e.row.woken)),
             Column("busy", lambda e: (duration(e.row.busy_ns), "bad" if e.row.lagged else ""), right=True),
-            Column("steps", lambda e: _shares(e.row.steps_ns, 10), spare=1),
+            Column("steps", lambda e: _shares(e.row.steps_ns, 20 if self.view.wide else 8), spare=1),
+            *(self._step_column(index) for index in range(len(STEPS) if self.view.wide else 0)),
             Column("in", lambda e: signs.number(e.row.reactions + e.row.commands), right=True),
             Column("out", lambda e: signs.number(e.row.actions), right=True),
-            Column("spent on", self._gist, grows=22),
+            Column("spent on", self._gist, grows=40 if self.view.wide else 22),
         ]
+
+    def _step_column(self, index: int) -> Column:
+        style = _STEP_STYLES[index]
+        return Column(STEPS[index], lambda e: (duration(e.row.steps_ns[index]), style), right=True, spare=3)
 
     def _gist(self, entry: Entry) -> Line:
         event = gist_of(events_of_turn(self.view.history, entry.position or 0))
@@ -132,7 +137,8 @@ class Steps(Sheet):
         title, note = super().heading()
         if entry := self.selected():
             row = entry.row
-            parts = f"{row.reactions} reactions, {row.commands} commands in; {row.actions} actions out"
+            parts = f"in: {counted(row.reactions, 'reaction')}, {counted(row.commands, 'command')}"
+            parts += f" · out: {counted(row.actions, 'action')}"
             title = [(f"Turn {row.turn}", ""), (f" {parts}", "dim")]
         return title, note
 
@@ -162,11 +168,15 @@ class Steps(Sheet):
 class SlowTurns(Table):
     title = "Slow turns"
     row_type = SlowTurn
+    weight = 0
     empty = "No turn has taken more than 100 ms."
     example = "busy>1s"
 
     def rows(self, scene: Scene) -> list[SlowTurn]:
         return scene.node.reactor.slow[::-1]
+
+    def wanted_height(self, width: int) -> int:
+        return min(super().wanted_height(width), 5 if self.view.tall else 3)
 
     def key(self, row: SlowTurn) -> Hashable:
         return row.seq
@@ -195,11 +205,9 @@ class ReactorPage(Page):
         self.steps = Steps(self.view, self.turns)
         return {"turns": self.turns, "steps": self.steps, "slow-turns": self.slow, "health": self.health}
 
-    def arrange(self, tall: bool) -> Part:
-        self.slow.weight = 1 if self.slow.count() else 0
+    def arrange(self) -> Part:
+        self.steps.weight = 2 if self.view.tall else 0
         if self.view.wide:
-            self.steps.weight = 4
-            right = Stack(self.steps, self.slow, breadth=3)
-            return Stack(self.health, Beside(Stack(self.turns, breadth=4), right))
-        self.steps.weight = 2 if tall else 0
-        return Stack(self.health, self.turns, self.steps, self.slow if self.slow.count() else None)
+            top = Beside(Stack(self.health, breadth=3), Stack(self.slow, breadth=2), weight=0)
+            return Stack(top, self.turns, self.steps)
+        return Stack(self.health, self.slow if self.slow.count() else None, self.turns, self.steps)

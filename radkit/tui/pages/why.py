@@ -131,7 +131,7 @@ class WhyPage(Page):
         self.details = Details(self.view, self.causes.selected)
         return {"causes": self.causes, "answer": self.answer, "event": self.details}
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         answer = self.answer if self.answer.data() else None
         if self.view.wide and self.causes.count():
             return Stack(answer, Beside(Stack(self.causes, breadth=7), Stack(self.details, breadth=3)))
@@ -149,5 +149,5 @@ class DetailsPage(Page):
     def make_panes(self) -> dict[str, Pane]:
         return {"details": Details(self.view, lambda: self._entry)}
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         return self.focus

@@ -67,5 +67,5 @@ class WorkersPage(Page):
         self.work.weight = 2
         return {"workers": self.workers, "work": self.work}
 
-    def arrange(self, tall: bool) -> Part:
+    def arrange(self) -> Part:
         return Stack(self.workers, self.work)
