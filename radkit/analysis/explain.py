@@ -164,6 +164,8 @@ def _judge_news(scene: Scene, repository: Repository) -> _Verdict:
     if causes:
         cause, news = max(causes, key=lambda pair: gravity(pair[0]))
         return _Verdict(cause, news.peer, _story(scene, news), news.seq)
+    if scene.node.watched_through and "debug-log" not in scene.node.watched_through:
+        return _Verdict("unknown", details=["Only a debug log shows what was announced in the past."])
     if repository.stored:
         return _Verdict("up-to-date", details=["No peer has announced anything new."])
     return _Verdict("no-seed" if (repository.policy or scene.node.default_seeding) else "unknown")

@@ -4,12 +4,14 @@ import msgspec
 import pytest
 
 from radkit.analysis.checks import findings
+from radkit.analysis.explain import explain
 from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.notices import Notices
 from radkit.analysis.reference.polls import Polls
 from radkit.analysis.reference.suspicion import Poll
 from radkit.control import events as notices
 from radkit.control.replies import Debug, Session
+from radkit.trace.events import service
 from radkit.trace.model import fold
 from tests.support.control import EVENT_LINES
 from tests.support.story import DOCS, LAPTOP, MIRROR, NOTES, SEED
@@ -130,6 +132,12 @@ def test_a_session_that_was_renewed_between_two_polls_is_a_new_connection(observ
         observer.poll(second, active=(), since=since)
         connections.append(observer.model.nodes[LAPTOP].sessions[SEED].conn)
     assert connections[0] == connections[1] != connections[2] == connections[3]
+
+
+def test_a_repository_is_not_called_up_to_date_by_someone_who_has_only_just_looked(observer):
+    observer.ledger.pen.emit(service.RepositoryKnown("notes", True, 1, rid=NOTES))
+    [explanation] = explain(observer.model, NOTES)
+    assert explanation.up_to_date is None
 
 
 def test_the_recorded_events_tell_of_a_clone_a_pull_and_a_lost_link(observer):

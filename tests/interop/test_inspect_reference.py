@@ -71,6 +71,17 @@ def test_a_jammed_node_is_diagnosed_from_each_kind_of_evidence(pair):
         assert leaks(doctor(laptop.home)[1]) == []
 
 
+def test_a_log_at_the_default_level_adds_the_true_direction_but_no_proof(pair):
+    laptop, seed, rid = pair
+    keep_log_in_home(laptop)
+    with jammed(laptop, seed, rid, "reference", "--log-level", "info"):
+        status, findings = doctor(laptop.home)
+    assert (status, leaks(findings)) == (1, [("likely", rid, seed.nid)])
+    assert [finding["cause"] for finding in findings if finding["check"] == "session-mismatch"] == [
+        "direction"
+    ]
+
+
 def test_the_log_of_an_earlier_jammed_run_is_not_held_against_the_node(pair):
     laptop, seed, rid = pair
     with jammed(laptop, seed, rid, "reference", *DEBUG, "--log-logger", "structured"):
