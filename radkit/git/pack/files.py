@@ -69,13 +69,11 @@ class Spool(Source):
     The file is locked while it is in use, so one that is not locked was left by a process that died.
     """
 
-    def __init__(self, folder: Path, chunks: Iterable[bytes] = ()) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__()
         self._folder = folder
         self._path: Path | None = None
         self._synced = -1
-        for chunk in chunks:
-            self.write(chunk)
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
@@ -98,10 +96,14 @@ class Spool(Source):
             self._path = None
         self.close()
 
-    def close(self) -> None:
+    def unlink(self) -> None:
+        """Take the file's name away, if it has one. It stays usable until it is closed."""
         if self._path is not None:
             self._path.unlink(missing_ok=True)
             self._path = None
+
+    def close(self) -> None:
+        self.unlink()
         super().close()
 
     def _file(self) -> int:
@@ -115,6 +117,15 @@ class Spool(Source):
             _write_all(self.descriptor, self._memory)
             self._memory = b""
         return self.descriptor
+
+
+def spill(folder: Path, chunks: Iterable[bytes]) -> Source:
+    """`chunks`, readable at any offset and leaving no trace in `folder`."""
+    spool = Spool(folder)
+    for chunk in chunks:
+        spool.write(chunk)
+        spool.unlink()
+    return spool
 
 
 def remove_if_abandoned(path: Path) -> None:

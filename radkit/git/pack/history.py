@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from radkit.git.pack.format import COMMIT, TAG, MissingObjectError
 from radkit.git.pack.limits import LargeObjectError
-from radkit.git.pack.links import commit_links, commit_time, tag_link
+from radkit.git.pack.links import commit_time, tag_link
 
 if TYPE_CHECKING:
     from radkit.git.pack.reader import Reader
@@ -22,8 +22,8 @@ class Ancestry:
         """The tips, and what they have so far been seen to reach through tags and parents."""
         self._reader = reader
         self._unread = list(self.reached)
-        self._frontier: list[tuple[int, list[bytes]]] = []
-        """Minus the time, and the parents, of each commit whose parents have not been followed."""
+        self._frontier: list[tuple[int, bytes]] = []
+        """Minus the time, and the id, of each commit whose parents have not been followed."""
 
     def step(self) -> bool:
         """Follow the parents of one commit. False if there was nothing left to do."""
@@ -32,8 +32,8 @@ class Ancestry:
             return True
         if not self._frontier:
             return False
-        _, parents = heappop(self._frontier)
-        self._reach(parents)
+        _, commit = heappop(self._frontier)
+        self._reach(self._reader.parents(commit))
         return True
 
     def reaches(self, oid: bytes) -> bool:
@@ -59,7 +59,7 @@ class Ancestry:
             self.step()
         return commit in self.reached
 
-    def _reach(self, oids: list[bytes]) -> None:
+    def _reach(self, oids: Iterable[bytes]) -> None:
         for oid in oids:
             if oid not in self.reached:
                 self.reached.add(oid)
@@ -73,6 +73,6 @@ class Ancestry:
             except (MissingObjectError, LargeObjectError):
                 continue
             if kind == COMMIT:
-                heappush(self._frontier, (-commit_time(data), commit_links(oid, data)[1]))
+                heappush(self._frontier, (-commit_time(data), oid))
             elif kind == TAG:
                 self._reach([tag_link(oid, data)[0]])

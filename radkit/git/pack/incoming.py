@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from radkit.git.pack.closure import Closure
-from radkit.git.pack.format import BLOB, Stream, wrong_kind
+from radkit.git.pack.format import Stream
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.index import encode_index
 from radkit.git.pack.indexer import Indexer, Progress
@@ -76,7 +76,8 @@ class Incoming(_Overlay):
             raise
         self._received += (pack,)
         self._kinds |= pack.kinds
-        self._judge_whole(pack)
+        if len(pack) >= _MANY_OBJECTS and (targets := indexer.links.targets()) is not None:
+            self._judge_whole(pack, targets)
         return pack.spool.size, len(pack)
 
     def check(self, tips: Iterable[bytes]) -> None:
@@ -122,26 +123,18 @@ class Incoming(_Overlay):
         return base not in self._kinds or base in self._complete
 
     def _prove(self, tips: list[tuple[bytes, int]]) -> None:
-        if not tips:
-            return
-        found = Walk(self, self._trusted, self._complete, fresh=self._kinds).run(tips)
-        for oid, kind in found.items():
-            if kind == BLOB and (actual := self.kind(oid)) != BLOB:
-                raise wrong_kind(oid, actual, BLOB)
-        self._complete |= found
+        if tips:
+            self._complete |= Walk(self, self._trusted, self._complete, received=self._kinds).run(tips)
 
-    def _judge_whole(self, pack: ReceivedPack) -> None:
+    def _judge_whole(self, pack: ReceivedPack, targets: dict[int, set[bytes]]) -> None:
         """Prove a pack complete without reading it again, from the links that were gathered as it came.
 
         Hashes allow no cycles. So if every link leads to the right kind of object in the pack, or to a
         complete one outside it, everything in the pack is complete. Otherwise `check` finds out what is.
         """
-        targets = pack.take_links().targets() if len(pack) >= _MANY_OBJECTS else None
-        if targets is None:
-            return
         kinds = pack.kinds
         outward = [(oid, kind) for kind, oids in targets.items() for oid in oids if kinds.get(oid) != kind]
-        if len(outward) > len(pack) or any(oid in kinds for oid, _ in outward):
+        if any(oid in kinds for oid, _ in outward):
             return
         try:
             self._prove(outward)

@@ -2,7 +2,7 @@
 
 Ids are computed from the bytes that were received, so no object can pass for another. A delta's base has
 nearly always just gone by and is still in memory, which makes one pass enough. dulwich's `add_thin_pack`
-waits for the whole pack, inflates everything twice and takes three times as long.
+waits for the whole pack, inflates everything twice and takes several times as long.
 """
 
 from array import array
@@ -12,10 +12,11 @@ from pathlib import Path
 
 from radkit.git.pack.cache import Cache
 from radkit.git.pack.delta import patch
-from radkit.git.pack.files import Spool
+from radkit.git.pack.files import Source, spill
 from radkit.git.pack.format import BLOB, OFFSET_DELTA, PREAMBLES, Stream, corrupt
 from radkit.git.pack.intake import Intake
 from radkit.git.pack.limits import MAX_DELTA_DEPTH, MAX_IN_MEMORY, LargeObjectError, Limits
+from radkit.git.pack.links import Links
 from radkit.git.pack.reader import Reader
 from radkit.git.pack.received import ReceivedPack
 from radkit.protocol.worker import FetchError
@@ -32,17 +33,17 @@ Base = tuple[int, bytes, int, int]
 
 
 class Indexer:
-    """Fills in one `ReceivedPack`. Temporary files go in `scratch`, and thin deltas draw on `outside`."""
+    """Fills in `pack` and `links`. Temporary files go in `scratch`, and thin deltas draw on `outside`."""
 
     def __init__(self, scratch: Path, outside: Reader, limits: Limits, progress: Progress) -> None:
-        self.pack = ReceivedPack(scratch, outside)
-        self.pack.budget = limits.deltas
+        self.pack = ReceivedPack(scratch, outside, limits.deltas)
+        self.links = Links(limit=0)
         self._scratch, self._outside, self._limits, self._progress = scratch, outside, limits, progress
         self._listing = self.pack.listing()
         self._count = 0
         self._depths = array("H")
         self._recent: Cache[Base] = Cache(_RECENT_BYTES)
-        self._recent_large: Cache[Spool] = Cache(2)
+        self._recent_large: Cache[Source] = Cache(2)
         self._waiting: dict[int | bytes, list[int]] = {}
         """The numbers of deltas whose base is not known yet, by the offset or the id of that base."""
 
@@ -50,9 +51,10 @@ class Indexer:
         pack = self.pack
         intake = Intake(chunks, pack.spool, self._limits.inflation, self._arrived)
         self._count = intake.header()
-        for number, (offset, kind, size, base, data) in enumerate(
-            intake.entries(self._count, pack.crcs.append)
-        ):
+        # A pack that points mostly out of itself is quicker to walk than to judge as a whole.
+        self.links = Links(limit=2 * self._count)
+        entries = intake.entries(self._count, pack.crcs.append)
+        for number, (offset, kind, size, base, data) in enumerate(entries):
             pack.ids.append(_UNRESOLVED)
             pack.offsets.append(offset)
             self._depths.append(0)
@@ -65,7 +67,6 @@ class Indexer:
         end, pack.checksum = intake.trailer()
         pack.offsets.append(end)
         self._resolve_waiting()
-        pack.budget = None
         return pack
 
     def _arrived(self, size: int) -> None:
@@ -132,19 +133,18 @@ class Indexer:
             self._resolve(number, (stream.kind, b"".join(stream.chunks), depth, offset))
         else:
             # Keep the result on disk, or each link of a chain would start again from the bottom.
-            spool = Spool(self._scratch, stream.chunks)
-            self._recent_large.put(offset, spool, 1)
-            self._resolve_large(number, Stream(stream.kind, spool.size, spool.chunks(0, spool.size)), depth)
+            copy = spill(self._scratch, stream.chunks)
+            self._recent_large.put(offset, copy, 1)
+            self._resolve_large(number, Stream(stream.kind, copy.size, copy.chunks(0, copy.size)), depth)
 
     def _resolve(self, number: int, resolved: Base) -> None:
         kind, data, depth, family = resolved
         digest = sha1(PREAMBLES[kind] % len(data))
         digest.update(data)
-        self._recent.put(
-            self._record(number, digest.digest(), kind, depth), resolved, len(data) + _ITEM_WEIGHT
-        )
+        offset = self._record(number, digest.digest(), kind, depth)
+        self._recent.put(offset, resolved, len(data) + _ITEM_WEIGHT)
         if kind != BLOB:
-            self.pack.links.add(kind, data, family)
+            self.links.add(kind, data, family)
 
     def _resolve_large(self, number: int, stream: Stream, depth: int) -> None:
         if stream.kind != BLOB:

@@ -131,15 +131,25 @@ def _changed_entries(old: bytes, starts: list[int], new: bytes) -> list[bytes] |
 
 
 class Links:
-    """Everything that a set of objects points at, gathered as they go by and without noting which does."""
+    """Everything that a set of objects points at, gathered as they go by and without noting which does.
 
-    def __init__(self) -> None:
+    It gives up at a malformed object, and once there are more than `limit` targets.
+    """
+
+    _BATCH_BYTES = 8 << 20
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self._targets: dict[int, set[bytes]] = {COMMIT: set(), TREE: set(), BLOB: set(), TAG: set()}
         self._entries: set[bytes] = set()
+        """The distinct entries of the latest trees. Taking each apart once per batch is what saves time."""
+        self._batched = 0
         self._scanner = TreeScanner()
-        self._well_formed = True
+        self._given_up = False
 
     def add(self, kind: int, data: bytes, family: Hashable) -> None:
+        if self._given_up:
+            return
         try:
             if kind == TREE:
                 self._entries.update(self._scanner.scan(data, family))
@@ -151,19 +161,27 @@ class Links:
                 target, target_kind = tag_link(b"", data)
                 self._targets[target_kind].add(target)
         except FetchError:
-            self._well_formed = False
+            self._given_up = True
+        self._batched += len(data)
+        if self._batched > self._BATCH_BYTES:
+            self._end_batch()
 
     def targets(self) -> dict[int, set[bytes]] | None:
-        """The ids that are pointed at, by the kind that they should be. `None` if an object is malformed."""
-        files = [entry for entry in self._entries if entry.startswith(b"100644 ")]
-        folders = [entry for entry in self._entries if entry.startswith(b"40000 ")]
-        self._targets[BLOB].update([entry[-ID_SIZE:] for entry in files])
-        self._targets[TREE].update([entry[-ID_SIZE:] for entry in folders])
+        """The ids that are pointed at, by the kind that they should be. `None` if it gave up."""
+        self._end_batch()
+        return None if self._given_up else self._targets
+
+    def _end_batch(self) -> None:
+        entries, self._entries, self._batched = self._entries, set(), 0
+        for kind, usual_mode in (BLOB, b"100644 "), (TREE, b"40000 "):
+            usual = [entry for entry in entries if entry.startswith(usual_mode)]
+            self._targets[kind].update([entry[-ID_SIZE:] for entry in usual])
+            entries.difference_update(usual)
         try:
-            for entry in self._entries.difference(files, folders):
+            for entry in entries:
                 _, _, oid, kind = parse_entry(b"", entry)
                 if kind != SUBMODULE:
                     self._targets[kind].add(oid)
         except FetchError:
-            return None
-        return self._targets if self._well_formed else None
+            self._given_up = True
+        self._given_up |= sum(map(len, self._targets.values())) > self._limit

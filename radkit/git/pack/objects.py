@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from dulwich.objects import ShaFile
@@ -23,8 +24,6 @@ _STORED_DEPTH = 50
 """Each pull adds a delta to the last, and reading the newest must not get slower for ever."""
 _MAX_LOOSE_PER_FOLDER = 40
 """One of the 256 folders tells when there are about 10,000. Git, which packs them better, acts at 6,700."""
-_EMPTY_TREE = object_id(TREE, b"")
-"""Git knows this one by heart, so a repository may use it without holding it."""
 _MAX_BORROWING_DEPTH = 5
 
 
@@ -50,8 +49,6 @@ class Objects(Reader):
     def unpacked(self, oid: bytes) -> Stream | None:
         if (stream := self._loose.stream(oid)) is not None:
             return stream
-        if oid == _EMPTY_TREE:
-            return Stream(TREE, 0, iter(()))
         return next((lender.stream(oid) for lender in self._lenders() if oid in lender), None)
 
     def add(self, objects: Iterable[ShaFile | tuple[int, bytes]]) -> list[Oid]:
@@ -60,7 +57,7 @@ class Objects(Reader):
         for item in objects:
             kind, data = (item.type_num, item.as_raw_string()) if isinstance(item, ShaFile) else item
             oids.append(object_id(kind, data))
-            if oids[-1] not in self or oids[-1] == _EMPTY_TREE:
+            if oids[-1] not in self:
                 self._loose.add(oids[-1], kind, data)
         return oids
 
@@ -71,9 +68,10 @@ class Objects(Reader):
         wants, haves = set(tips), set(haves)
         if wants <= haves:
             return
-        selection = other.reach.select(other, wants - haves, [oid for oid in haves if oid in other])
-        with Incoming(self, trusted=haves, limits=Limits.lifted()) as incoming:
-            incoming.receive(PackWriter(other, selection).chunks())
+        origin = _AsGitSeesIt(other.directory)
+        with closing(origin), Incoming(self, trusted=haves, limits=Limits.lifted()) as incoming:
+            selection = origin.reach.select(origin, wants - haves, [oid for oid in haves if oid in origin])
+            incoming.receive(PackWriter(origin, selection).chunks())
             incoming.check(wants)
             incoming.accept()
 
@@ -135,3 +133,10 @@ class Objects(Reader):
                 if line and not line.startswith(b"#")
             ]
         return self._known_lenders
+
+
+class _AsGitSeesIt(Objects):
+    """Git knows the empty tree by heart, so a working copy may use it without holding it."""
+
+    def unpacked(self, oid: bytes) -> Stream | None:
+        return Stream(TREE, 0, iter(())) if oid == object_id(TREE, b"") else super().unpacked(oid)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from radkit.git.pack.cache import Cache
 from radkit.git.pack.delta import patch, patch_large
-from radkit.git.pack.files import Source, Spool, inflate
+from radkit.git.pack.files import Source, inflate, spill
 from radkit.git.pack.format import (
     LONGEST_ENTRY_HEADER,
     OFFSET_DELTA,
@@ -93,14 +93,14 @@ class Pack(ABC):
             deltas, bottom = self._chain(offset)
             stream = self._stream_entry(bottom)
             for offset in reversed(deltas):
-                base = Spool(self._scratch, stream.chunks)
+                base = spill(self._scratch, stream.chunks)
                 stream = Stream(stream.kind, *self.patch_large_at(offset, base))
             return stream
         return Stream(kind, len(data), iter([data]))
 
     def patch_large_at(self, offset: int, base: Source) -> tuple[int, Iterator[bytes]]:
         """Apply the delta at `offset` to `base`, with both of them on disk."""
-        size, pieces = patch_large(base, Spool(self._scratch, self._stream_entry(offset).chunks))
+        size, pieces = patch_large(base, spill(self._scratch, self._stream_entry(offset).chunks))
         check_blob_size(size)
         return size, self._paid_for(pieces)
 

@@ -7,7 +7,6 @@ from radkit.git.pack.files import Spool
 from radkit.git.pack.format import Stream
 from radkit.git.pack.index import Listing
 from radkit.git.pack.limits import Budget
-from radkit.git.pack.links import Links
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
 
@@ -15,11 +14,10 @@ from radkit.git.pack.reader import Reader
 class ReceivedPack(Pack):
     """The pack's bytes, and the tables that `Indexer` fills in. Thin deltas have their bases `outside`."""
 
-    def __init__(self, scratch: Path, outside: Reader) -> None:
+    def __init__(self, scratch: Path, outside: Reader, budget: Budget) -> None:
         super().__init__(scratch)
         self.spool = Spool(scratch)
         self.checksum = b""
-        self.budget: Budget | None = None
 
         # By entry, in the order of the file.
         self.ids: list[bytes] = []
@@ -32,18 +30,12 @@ class ReceivedPack(Pack):
 
         self.borrowed: set[bytes] = set()
         """The bases that were taken from outside."""
-        self.links = Links()
-        self._outside = outside
+        self._outside, self._budget = outside, budget
 
     @property
     def stands_alone(self) -> bool:
         """Whether Git would take the file as it is: not thin, and with no object twice."""
         return not self.borrowed and len(self.places) == len(self.ids)
-
-    def take_links(self) -> Links:
-        """Hand over what the objects point at, which takes as much memory as all the other tables."""
-        links, self.links = self.links, Links()
-        return links
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -68,5 +60,4 @@ class ReceivedPack(Pack):
         return self._outside.stream(oid)
 
     def _spend(self, produced: int) -> None:
-        if self.budget is not None:
-            self.budget.spend(produced)
+        self._budget.spend(produced)

@@ -17,11 +17,14 @@ from radkit.git.pack.links import (
     commit_links,
     commit_time,
     parse_entry,
-    split_tree,
     tag_link,
 )
 from radkit.git.pack.reader import Reader
 
+_MAX_ENTRIES_WEIGHT = 16 << 20
+_ENTRY_WEIGHT = 80
+_LONGEST_HINT = 100
+"""Names only guide the search, so no more of one than this is kept."""
 _ROOT = b""
 """The name under which a commit's own tree goes."""
 
@@ -29,9 +32,9 @@ _ROOT = b""
 class Walk:
     """One search. It raises `FetchError` at a commit, tree or tag that is missing, malformed or misnamed.
 
-    Blobs are listed but not looked at. `settled` gives the kinds of objects that need no visit, because an
-    earlier search has covered them. `fresh` are commits that `haves` are known not to reach, which saves
-    reading those. `pulse` is called at every commit and tree.
+    `settled` gives the kinds of objects that need no visit, because an earlier search has covered them.
+    A fetcher passes what it has `received`. Then blobs are looked for too, instead of only being listed, and
+    the haves are not searched for commits that have just arrived. `pulse` is called at each commit and tree.
     """
 
     def __init__(
@@ -39,7 +42,7 @@ class Walk:
         reader: Reader,
         haves: Ancestry,
         settled: Mapping[bytes, int],
-        fresh: Container[bytes] = (),
+        received: Container[bytes] | None = None,
         pulse: Callable[[], None] = lambda: None,
     ) -> None:
         self.found: dict[bytes, int] = {}
@@ -52,26 +55,27 @@ class Walk:
         """Trees and blobs that were seen to lie behind the commits at which it stopped."""
         self.earlier: dict[bytes, bytes] = {}
         """For some of the objects found, one that is had and is probably an earlier version."""
-        self._reader, self._haves, self._settled, self._fresh = reader, haves, settled, fresh
+        self._reader, self._haves, self._settled, self._received = reader, haves, settled, received
         self._pulse = pulse
         self._scanner = TreeScanner()
         self._entries: set[bytes] = set()
+        """Tree entries that have been dealt with lately. Forgetting them costs only time."""
+        self._entries_weight = 0
         self._had_blobs: dict[tuple[bytes, bytes], bytes] = {}
         """By the name of their directory, and their own."""
         self._unopened: defaultdict[bytes, list[bytes]] = defaultdict(list)
 
     def run(self, tips: Iterable[tuple[bytes, int]]) -> dict[bytes, int]:
         """Search from `tips`, which are ids with their kinds."""
-        commits, trees = self._follow_history(list(tips))
+        roots, trees, parents = self._follow_history(list(tips))
         # The search of the haves may since have caught up with commits that looked new.
-        for commit in commits.keys() & self._haves.reached:
-            del self.found[commit], commits[commit]
+        for commit in roots.keys() & self._haves.reached:
+            del self.found[commit], roots[commit]
             self.edge.add(commit)
 
-        parents = {parent for _, parents in commits.values() for parent in parents}
         for parent in parents & (self.edge | self.met):
             self._note_had(self._reader.root(parent), _ROOT)
-        for tree in trees + [tree for tree, _ in commits.values()]:
+        for tree in [*trees, *roots.values()]:
             self._follow_tree(tree)
         for oid in self.found.keys() & self.had:
             self._expect(oid, self.found.pop(oid))
@@ -79,9 +83,9 @@ class Walk:
 
     def _follow_history(
         self, pending: list[tuple[bytes, int]]
-    ) -> tuple[dict[bytes, tuple[bytes, list[bytes]]], list[bytes]]:
-        """The links of the new commits, and the trees that are pointed at by no commit."""
-        commits, trees = {}, []
+    ) -> tuple[dict[bytes, bytes], list[bytes], set[bytes]]:
+        """The tree of each new commit, the trees that tips or tags name, and the new commits' parents."""
+        roots, trees, all_parents = {}, [], set()
         while pending:
             oid, kind = pending.pop()
             if kind == TREE:
@@ -97,12 +101,15 @@ class Walk:
                     del self.found[oid]
                     self.edge.add(oid)
                     continue
-                commits[oid] = _, parents = commit_links(oid, data)
-                pending += [(parent, COMMIT) for parent in parents]
-        return commits, trees
+                roots[oid], parents = commit_links(oid, data)
+                for parent in parents:
+                    if parent not in all_parents:
+                        all_parents.add(parent)
+                        pending.append((parent, COMMIT))
+        return roots, trees, all_parents
 
     def _may_be_had(self, commit: bytes) -> bool:
-        return bool(self._haves.reached) and commit not in self._fresh
+        return bool(self._haves.reached) and commit not in (self._received or ())
 
     def _follow_tree(self, root: bytes) -> None:
         pending = [(root, _ROOT)] if self._is_new(root, TREE) else []
@@ -112,16 +119,27 @@ class Walk:
             if directory in self._unopened:
                 self.earlier[tree] = self._unopened[directory][-1]
                 self._open_had(directory)
-            entries = set(self._scanner.scan(self._reader.content(tree, TREE), directory)) - self._entries
-            self._entries |= entries
-            for entry in entries:
-                _, name, oid, kind = parse_entry(tree, entry)
-                if kind == SUBMODULE or not self._is_new(oid, kind):
+            for name, oid, kind in self._unseen_entries(tree, directory):
+                if not self._is_new(oid, kind):
                     continue
                 if kind == TREE:
                     pending.append((oid, name))
                 elif self._had_blobs and (earlier := self._had_blobs.get((directory, name))):
                     self.earlier[oid] = earlier
+
+    def _unseen_entries(self, tree: bytes, directory: bytes) -> list[tuple[bytes, bytes, int]]:
+        """The name, id and kind of each entry, less some that have come up before."""
+        if self._entries_weight > _MAX_ENTRIES_WEIGHT:
+            self._entries, self._entries_weight = set(), 0
+        unseen = []
+        for entry in self._scanner.scan(self._reader.content(tree, TREE), directory):
+            if entry not in self._entries:
+                self._entries.add(entry)
+                self._entries_weight += len(entry) + _ENTRY_WEIGHT
+                _, name, oid, kind = parse_entry(tree, entry)
+                if kind != SUBMODULE:
+                    unseen.append((name[:_LONGEST_HINT], oid, kind))
+        return unseen
 
     def _is_new(self, oid: bytes, kind: int) -> bool:
         """Whether an object has yet to be visited, in which case it now counts as found."""
@@ -135,6 +153,8 @@ class Walk:
                 if oid not in self.had:
                     self.edge.add(oid)
             else:
+                if self._received is not None:
+                    self._expect(oid, kind)  # At once, so that made-up ids cannot pile up.
                 self.found[oid] = kind
                 return True
         if known != kind:
@@ -155,12 +175,9 @@ class Walk:
         Directories that did not change are never opened.
         """
         for tree in self._unopened.pop(directory):
-            entries = set(split_tree(self._reader.content(tree, TREE))) - self._entries
-            self._entries |= entries
-            for entry in entries:
-                _, name, oid, kind = parse_entry(tree, entry)
+            for name, oid, kind in self._unseen_entries(tree, directory):
                 if kind == TREE:
                     self._note_had(oid, name)
-                elif kind == BLOB:
+                else:
                     self.had.add(oid)
                     self._had_blobs[directory, name] = oid

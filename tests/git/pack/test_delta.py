@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from radkit.git.pack.delta import patch, patch_large
 from radkit.git.pack.diff import make_delta
-from radkit.git.pack.files import Spool
+from radkit.git.pack.files import spill
 from radkit.protocol.worker import FetchError
 from tests.support.packs import copy, delta
 
@@ -21,7 +21,7 @@ INSTRUCTIONS = st.one_of(
 
 
 def streamed(base, instructions):
-    _, pieces = patch_large(Spool(None, [base]), Spool(None, [instructions]))
+    _, pieces = patch_large(spill(None, [base]), spill(None, [instructions]))
     return b"".join(pieces)
 
 

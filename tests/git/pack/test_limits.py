@@ -72,6 +72,21 @@ def test_what_is_declared_too_large_is_refused_unread(target, pack, words):
     assert words in refusal(target, [pack])
 
 
+def test_trees_full_of_endless_names_are_checked_in_bounded_memory(target):
+    blob, name = object_id(BLOB, b""), b"n" * MEBIBYTE
+    first = b"100644 000" + name + b"\0" + blob
+    entries, ids = [entry(BLOB, b""), entry(TREE, first)], []
+    for number in range(1, 200):
+        start = b"100644 %03d" % number
+        change = delta(len(first), len(first), bytes([len(start)]) + start + copy(10, len(first) - 10))
+        entries.append(entry(OFFSET_DELTA, change, len(entries[-1])))
+        ids.append(object_id(TREE, start + first[10:]))
+    broken = entry(TREE, b"so that the pack has to be walked as well")
+    with memory_under(100 * MEBIBYTE), Incoming(target.objects) as incoming:
+        incoming.receive([pack_of(*entries, broken)])
+        assert incoming.is_complete(reversed(ids))
+
+
 def test_a_chain_may_be_as_deep_as_the_limit_and_no_deeper(target):
     deltas = [delta(5, 5, b"\5%05d" % number) for number in range(MAX_DELTA_DEPTH + 1)]
     assert f"limit of {MAX_DELTA_DEPTH}" in refusal(target, [chain(b"start", deltas)])
