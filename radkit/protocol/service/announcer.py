@@ -1,6 +1,7 @@
 """What this node says of itself: that it exists, what it holds, and what it wants to hear."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from radkit.protocol.ids import NodeId, RefsAt, RepoId
 from radkit.protocol.service import io
@@ -42,6 +43,8 @@ class Announcer:
     def start(self) -> None:
         context, config = self.context, self.context.config.node
         self._recall()
+        repeat = partial(self._repeat, newer_than=self._last_timestamp)
+        context.clock.after(MAX_CLOCK_SKEW_MS + MINUTE, "announce", repeat)
         self.node = NodeAnnouncement.signed(
             context.signer,
             timestamp=self._timestamp(),
@@ -75,6 +78,18 @@ class Announcer:
                 newest_heard = announcement.timestamp
         # Having heard one node recently says nothing of the others, so always ask for a day at least.
         self._since = max(min((newest_heard or now) - _REPLAY_OVERLAP_MS, now - DAY), 0)
+
+    def _repeat(self, newer_than: int) -> None:
+        """Say once more what we have said since the start.
+
+        If a crash lost our last timestamps and the clock went back, peers took all that for old news. They
+        accept nothing from over an hour ahead, so by now our timestamps have passed those that they hold.
+        """
+        context = self.context
+        self.announce_inventory()
+        for rid in context.routing.of(context.nid):
+            if (said := context.gossip.refs(context.nid, rid)) and said.timestamp > newer_than:
+                self.announce_refs(context.repos[rid], ())
 
     def greet(self, session: Session) -> None:
         """The three messages that open every session."""

@@ -147,8 +147,11 @@ class Service:
         self.announcer.greet(session)
         self.desk.connected(session)
         if was_connected:
-            # The old connection's end will be no news of this session, so its fetches end here.
-            self.cancel(nid, "its connection was replaced")
+            self.replaced(nid)
+
+    def replaced(self, nid: NodeId) -> None:
+        """A session has a new connection. The old one's end will be no news, so its fetches end here."""
+        self.cancel(nid, "its connection was replaced")
 
     def disconnected(self, nid: NodeId, conn: int, link: Link, reason: DisconnectReason) -> None:
         """A connection has ended, or a dial has failed."""
