@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from radkit.cli.common import json_option, print_json, print_table
+from radkit.cli.common import json_option, print_json, print_table, printable
 from radkit.cli.report import print_report
 
 if TYPE_CHECKING:
@@ -42,7 +42,18 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group()
+class _Lab(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """A wrong name exits 2, so that a script cannot take it for a failed check."""
+        from radkit.lab.errors import LabError
+
+        try:
+            return super().invoke(ctx)
+        except LabError as error:
+            raise click.UsageError(printable(str(error))) from None
+
+
+@click.group(cls=_Lab)
 def lab() -> None:
     """Reproduce races in a simulator, and search for new ones.
 

@@ -1,37 +1,35 @@
 """Drawing a schedule from a seed. It knows nothing of the code that the schedule will be run on.
 
 Bugs need several things to go wrong in one place, which evenly spread faults seldom do. So each seed first
-draws a character: a few kinds of trouble, a tempo, and a pair of nodes that gets most of it. This is known as
-swarm testing.
+draws a character: a few kinds of trouble, a tempo, and a node that gets most of it. This is known as swarm
+testing.
 """
 
 from random import Random
 
 from radkit.lab.schedule import NODES, REPOS, Schedule, Step, parameters
 
-STEPS = (4, 22)
-KINDS_OF_TROUBLE = (1, 3)
+STEPS = (4, 20)
 FOCUS = 0.85
+"""How often a step falls on the chosen node, its chosen peer, and the first repository."""
+EITHER_SIDE = ("publish", "dial", "disconnect", "restart", "jump_clock")
 
 WORK = ("publish", "fetch")
 """Every schedule has these, or its faults would have nothing to disturb."""
-TROUBLE = {
-    "reset": "dial",
-    "close": "dial",
-    "disconnect": "dial",
-    "restart": "dial",
-    "cross_dials": "dial",
-    "delay": "mend",
-    "stall": "mend",
-    "partition": "mend",
-    "unseed": "seed",
-    "fill_channel": "empty_channel",
-    "hold_workers": "release_workers",
-    "jump_clock": "jump_clock",
-}
-"""Each with the action that makes up for it. Without those, a long schedule would kick a dead network."""
-RECOVERY = 0.7
-"""How often that action comes next."""
+BREAKS = ("reset", "close", "disconnect", "restart", "cross_dials")
+"""These end a connection."""
+REDIAL = 0.7
+"""How often somebody then dials at once. Without that, a long schedule would kick a dead network."""
+CONDITIONS = (
+    ("delay", "mend"),
+    ("stall", "mend"),
+    ("partition", "mend"),
+    ("unseed", "seed"),
+    ("fill_channel", "empty_channel"),
+    ("hold_workers", "release_workers"),
+    ("jump_clock",),
+)
+"""These last, until the action beside them."""
 
 PAUSES_MS = ((0, 10), (10, 60), (60, 300), (4_000, 9_000))
 """Within a round trip, within a handshake or a fetch, after one, and around a redial."""
@@ -60,17 +58,21 @@ def _join(dice: Random, one: str, other: str) -> list[tuple[str, str]]:
 
 
 def _actions(dice: Random) -> list[str]:
-    kinds = [*WORK, *dice.sample(list(TROUBLE), dice.randint(*KINDS_OF_TROUBLE))]
+    kinds = [*WORK, *dice.sample(BREAKS, dice.choice((0, 1, 1, 1, 2)))]
+    for condition in dice.sample(CONDITIONS, dice.choice((0, 1, 2, 2, 3))):
+        kinds += condition
     weights = [dice.randint(1, 3) for _ in kinds]
     length, actions = dice.randint(*STEPS), ["publish"]
     while len(actions) < length:
-        is_recovery = actions[-1] in TROUBLE and dice.random() < RECOVERY
-        actions += [TROUBLE[actions[-1]]] if is_recovery else dice.choices(kinds, weights)
+        redials = actions[-1] in BREAKS and dice.random() < REDIAL
+        actions += ["dial"] if redials else dice.choices(kinds, weights)
     return actions
 
 
 def _step(dice: Random, action: str, focus: tuple[str, str], tempo: tuple[float, ...]) -> Step:
-    node, peer = dice.sample(focus if dice.random() < FOCUS else NODES, 2)
+    node, peer = focus if dice.random() < FOCUS else dice.sample(NODES, 2)
+    if action in EITHER_SIDE and dice.random() < 0.5:
+        node, peer = peer, node
     values: dict[str, str | int] = {
         "node": node,
         "peer": peer,

@@ -1,4 +1,4 @@
-"""Bugs that Radicle's own node has had, each as a subclass that changes one step.
+"""Bugs that Radicle's own node has had, each as a subclass that changes one rule.
 
 None of them switches `cancel` off, and none tells the trace what it has done. The first two are even
 harmless alone: a disconnect cancels the peer's fetches, and that clears the marker which they drop.
@@ -6,6 +6,7 @@ harmless alone: a disconnect cancels the peer's fetches, and that clears the mar
 
 from radkit.node.tasks import TaskResult
 from radkit.node.wire import Wire
+from radkit.protocol.ids import NodeId
 from radkit.protocol.service.service import Service
 from radkit.protocol.service.session import Session
 from radkit.protocol.service.wants import Skip
@@ -35,6 +36,9 @@ class StaleDirection(Service):
 
     def is_current(self, session: Session, conn: int, link: Link) -> bool:
         return session.link == link
+
+    def replaced(self, nid: NodeId) -> None:
+        return  # Without connection ids, nothing tells a session that it is on a new one.
 
 
 class DropTask(Wire):

@@ -20,7 +20,7 @@ from radkit.protocol.address import DEFAULT_PORT, Address, PeerAddress
 from radkit.protocol.config import Config, NodeConfig, Peers
 from radkit.protocol.names import check_alias
 from radkit.protocol.policy import Policies, Seeding
-from radkit.trace.events import Event
+from radkit.trace.events import EVENT_TYPES, Event
 from radkit.trace.file import Header
 from radkit.trace.model import fold
 from radkit.trace.state import Model
@@ -149,6 +149,8 @@ class World:
     def _condition(self, until: str | Callable[[], object]) -> Callable[[], object]:
         if not isinstance(until, str):
             return until
+        if until not in EVENT_TYPES:
+            raise LabError(f"there is no event named {until[:80]!r}")
         events, seen = self.events, len(self.events)
 
         def has_happened() -> bool:
