@@ -26,8 +26,12 @@ MAX_SPARE_HAVES = 256
 class Listing:
     """What the peer says it has."""
 
-    def __init__(self, conversation: Conversation, nids: Collection[NodeId] | None) -> None:
+    def __init__(
+        self, conversation: Conversation, nids: Collection[NodeId] | None, *, announced: bool
+    ) -> None:
         """List the identity and the namespaces of `nids`, or all of them, in one round trip."""
+        # A full listing keeps one bad namespace from spoiling the others' pack, so a lone one needs none.
+        self._inner_prefix = refnames.SIGREFS if announced and nids and len(nids) == 1 else ""
         self._conversation = conversation
         self._namespaces: dict[NodeId, dict[str, Oid]] = {}
         self._is_whole = False
@@ -50,7 +54,7 @@ class Listing:
             self._is_whole, prefixes = True, [refnames.NAMESPACES]
         else:
             self._namespaces |= {nid: {} for nid in nids}
-            prefixes = [refnames.namespace(nid) for nid in nids]
+            prefixes = [refnames.namespace(nid) + self._inner_prefix for nid in nids]
         listed = self._conversation.ls_refs([*also, *prefixes])
         for name, oid in listed.items():
             folder, _, inner = name.removeprefix(refnames.NAMESPACES).partition("/")

@@ -74,7 +74,7 @@ class _Fetch:
         ours = self._stored_identity()
         our_delegates = ours[1].delegates if ours else ()
         self._stage("handshake")
-        listing = Listing(conversation, self._in_scope(our_delegates))
+        listing = Listing(conversation, self._in_scope(our_delegates), announced=self._announced is not None)
         download = Download(conversation, self._repository, listing.nids())
         with download.incoming as incoming:
             self._stage("identity")

@@ -9,7 +9,7 @@ from radkit.git.refnames import IDENTITY, ROOT, SIGREFS, identity_cob
 from radkit.git.server import read_request, upload_pack
 from radkit.git.sigrefs import PARENT_ENTRY
 from radkit.git.writing import CommitDraft
-from radkit.protocol.ids import Oid
+from radkit.protocol.ids import Oid, RefsAt
 from radkit.protocol.worker import FetchError
 from radkit.trace.events.worker import ServeRefused
 from tests.support.pipes import served_by_git
@@ -233,10 +233,12 @@ def test_damage_to_our_own_copy_fails_the_fetch_and_says_so(laptop, mirror, a, r
     assert f"our copy of namespace {a.nid} is damaged" in error.reason
 
 
-def test_git_dying_on_an_unknown_id_costs_only_that_namespace(laptop, mirror, a, b, rid):
+@pytest.mark.parametrize("is_announced", [False, True])
+def test_git_dying_on_an_unknown_id_costs_only_that_namespace(laptop, mirror, a, b, rid, is_announced):
     FAULTS["unsuppliable"][0](laptop, rid, a)
+    announced = frozenset(map(RefsAt._make, laptop.storage.inspect(rid).sigrefs.items()))
     with served_by_git(laptop.path(rid)) as channel:
-        fetched = mirror.fetch_over(channel, rid, laptop)
+        fetched = mirror.fetch_over(channel, rid, laptop, announced if is_announced else None)
     assert set(fetched.namespaces) == {laptop.nid, b.nid}
     assert mirror.ref(rid, MAIN, b) == laptop.ref(rid, MAIN, b)
 
@@ -252,7 +254,7 @@ def test_a_pack_that_lacks_part_of_a_history_moves_no_ref_to_it(
 
     class Lossy(PackWriter):
         def __init__(self, reader, wanted, **options):
-            super().__init__(reader, [oid for oid in wanted if oid != left_out], **options)
+            super().__init__(reader, wanted._replace(objects=set(wanted.objects) - {left_out}), **options)
 
     with monkeypatch.context() as patch:
         patch.setattr("radkit.git.server.PackWriter", Lossy)

@@ -14,9 +14,13 @@ import pytest
 
 from radkit.control.replies import FetchSucceeded
 from radkit.git import refnames
+from radkit.git.checkout import checkout
 from radkit.git.identity.change import Accept, Edit, Redact, Reject
 from radkit.git.identity.document import CANONICAL_REFS, PROJECT
+from radkit.git.publish import publish
 from radkit.git.storage import Storage
+from radkit.node.home import Home
+from radkit.protocol.ids import RepoId
 from tests.support.reference import Network
 from tests.support.repos import MAIN, Peer
 
@@ -168,3 +172,26 @@ def test_both_implementations_reach_the_same_refs(hosts, seed):
         for implementation in ("reference", "radkit"):
             shutil.rmtree(clients[implementation, "clones"].storage(rid))
     assert clients["radkit", "keeps"].fsck(rid) == ""
+
+
+def test_rad_and_radkit_take_turns_in_one_working_copy(network):
+    host = network.add("laptop")
+    rid = host.publish("notes")
+    storage = Storage(host.home / "storage", Home(host.home).load_signer(), "laptop")
+    copy = checkout(storage, RepoId.parse(rid), host.folder / "copy").path
+
+    for turn in range(2):
+        host.commit("copy", f"published by radkit {turn}")
+        published = publish(storage, copy, description=f"By radkit {turn}")
+        assert str(published.rid) == host.rad("inspect", "--rid", cwd=copy).strip()
+        assert f"By radkit {turn}" in host.rad("inspect", "--payload", cwd=copy)
+        pushed = host.commit("copy", f"pushed by Git {turn}")
+        host.push("copy")
+        payload = ["--payload", PROJECT, "description", f'"By rad {turn}"']
+        host.rad("id", "update", "--title", "Describe", "--description", "Again", *payload, cwd=copy)
+        assert host.head(rid) == pushed
+
+    last = publish(storage, copy)
+    assert last.updates == ()
+    assert storage.open(last.rid).identity()[1].project.description == "By rad 1"
+    assert host.fsck(rid) == ""
