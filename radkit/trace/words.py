@@ -5,6 +5,7 @@ no control character in it. It may still look like markup, so show it as plain t
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 from string import Formatter
 
@@ -17,6 +18,9 @@ NAME_LIMIT = 32
 _NODE_ID = r"z6Mk[1-9A-HJ-NP-Za-km-z]{44}"
 _IDS = re.compile(rf"(?P<node>{_NODE_ID})|rad:z[1-9A-HJ-NP-Za-km-z]{{20,30}}")
 _COMMIT_FIELDS = ("at", "old", "new")
+_WHEN_EMPTY = {"peer": "any peer", "rid": "(default)"}
+_EMPTY_ASIDE = re.compile(r" \((?:\w+ )?\)$")
+"""What is left of ` ({reason})` or ` (scope {scope})` when that field is empty."""
 
 
 def harmless(text: str, limit: int = TEXT_LIMIT) -> str:
@@ -67,8 +71,7 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def say(event: Event) -> str:
     """An event in words, with its ids in full, as a log wants them."""
-    values = {name: _field_text(getattr(event, name)) for name in _template_fields(event.says)}
-    return event.says.format_map(values).strip()
+    return _fill(event, lambda _name, text: text)
 
 
 class Names:
@@ -110,15 +113,13 @@ class Names:
 
     def say(self, event: Event) -> str:
         """An event in words, with names for its ids."""
-        values = {name: self._named(name, getattr(event, name)) for name in _template_fields(event.says)}
-        return event.says.format_map(values).strip()
+        return _fill(event, self._named)
 
-    def _named(self, name: str, value: object) -> str:
-        text = _field_text(value)
+    def _named(self, name: str, text: str) -> str:
         if name == "peer":
-            return self.alias(text) if text else "any peer"
+            return self.alias(text)
         if name == "rid":
-            return self.title(text) if text else "(default)"
+            return self.title(text)
         if name in _COMMIT_FIELDS:
             return text[:7] or "none"
         return self.shorten(text) if len(text) > 24 else text
@@ -138,6 +139,15 @@ class Names:
             if repository and repository.title:
                 return harmless(repository.title, NAME_LIMIT)
         return ""
+
+
+def _fill(event: Event, spell: Callable[[str, str], str]) -> str:
+    """The event's template, with each field as `spell(name, text)` has it."""
+    values = {}
+    for name in _template_fields(event.says):
+        text = _field_text(getattr(event, name))
+        values[name] = _WHEN_EMPTY[name] if not text and name in _WHEN_EMPTY else spell(name, text)
+    return _EMPTY_ASIDE.sub("", event.says.format_map(values)).strip()
 
 
 @cache

@@ -23,6 +23,11 @@ def test_ids_become_names_or_short_ids():
     assert names.repo(NOTES) == f"notes ({NOTES[4:11]})"
 
 
+def test_an_empty_field_leaves_no_hole():
+    assert say(service.SeedingChanged("block", "all")) == "seeding policy (default): block (scope all)"
+    assert say(service.SeedingChanged("none", "", rid=NOTES)) == f"seeding policy {NOTES}: none"
+
+
 def test_text_from_a_peer_is_made_harmless():
     assert harmless("a\x1b[2J\nb\u202e\x9b é") == "a\\x1b[2J\\nb\\u202e\\x9b é"
     assert harmless("x" * 100, 10) == "x" * 9 + "…"

@@ -23,7 +23,7 @@ class TaskRan(Event, tag="service.task"):
 class SessionChanged(Event, tag="service.session"):
     """The service's belief about a peer changed. Compare it with the wire's events for the same `conn`."""
 
-    says = "{link} session with {peer} is {state} {reason}"
+    says = "{link} session with {peer} is {state} ({reason})"
     level = "info"
     state: str
     """`initial`, `attempted`, `connected`, `disconnected` (to be redialled) or `removed`."""
