@@ -7,15 +7,29 @@ import gc
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-import click
-
 from radkit.protocol.errors import RadkitError
 from radkit.version import __version__
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Importing makes many objects and no garbage, so the collector is spared them, now and later."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
+with _importing():
+    import click
 
 EXIT_INTERRUPTED = 130
 EXIT_BROKEN_PIPE = 141
@@ -54,22 +68,30 @@ SECTIONS = {
         "unseed": "repos",
         "fetch": "fetch",
         "clone": "fetch",
+        "pull": "pull",
     },
 }
 """Under each heading of the help, the commands and the modules of this package that define them."""
+
+_SPELT_OTHERWISE = {
+    "auth": "init",
+    "help": "--help",
+    "ls": "repos",
+    "push": "publish",
+    "run": "node",
+    "start": "node",
+    "sync": "fetch",
+    "version": "--version",
+}
+"""What people try first, mostly from `rad` and `git`, and what it is called here."""
 
 _MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 
 
 def _import(module: str) -> ModuleType:
-    """Importing makes many objects and no garbage, so the collector is spared them, now and later."""
     if module not in sys.modules:
-        gc.disable()
-        try:
+        with _importing():
             import_module(module)
-            gc.freeze()
-        finally:
-            gc.enable()
     return sys.modules[module]
 
 
@@ -104,6 +126,14 @@ class _Radkit(click.Group):
             if rows := [(f"{name:<10}", one.get_short_help_str(66)) for name, one in commands.items()]:
                 with formatter.section(heading):
                     formatter.write_dl(rows)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = args[0].partition("=")[0] if args and not ctx.resilient_parsing else ""
+        if first == "--home":
+            ctx.fail("--home comes after the command, as in `radkit status --home DIR`.")
+        if first in _SPELT_OTHERWISE:
+            ctx.fail(f"No such command {first!r}. Did you mean `radkit {_SPELT_OTHERWISE[first]}`?")
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,5 +1,6 @@
 """Options and ways of printing that the commands share."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,12 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]
             return self._parse(value.strip()) if isinstance(value, str) else value
         except InvalidValueError as error:
             self.fail(printable(str(error)), param, ctx)
+
+
+def suggest(command: str, home: Path) -> str:
+    """A command for the user to type, which names the home unless that goes without saying."""
+    option = "" if home == default_home() else f" --home {shlex.quote(str(home))}"
+    return printable(f"`radkit {command}{option}`")
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from radkit.cli.common import home_option, json_option, print_json, print_table, printable
+from radkit.cli.common import home_option, json_option, print_json, print_table, printable, suggest
 from radkit.cli.parameters import PEER, RID, SECONDS, attach, passphrase
 from radkit.node.operations import Operations, Peer
 from radkit.node.results import OnProgress, Progress
@@ -47,7 +47,8 @@ def fetch(
     peer = peer or source
     with _node_for(home, peer) as node:
         if not node.policies().is_seeded(rid):
-            raise RadkitError(f"{rid} is not seeded: run `radkit seed {rid}` first, or use `radkit clone`")
+            seed_it = suggest(f"seed {rid}", home)
+            raise RadkitError(f"{rid} is not seeded: run {seed_it} first, or use `radkit clone`")
         with _progress_bar() as progress:
             fetched = node.fetch(rid, peer, seed=False, timeout=timeout, progress=progress)
     changed = [update for update in fetched.updates if update.changed]

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from radkit.cli.common import Parsed, home_option, json_option, print_json, print_table, printable
+from radkit.cli.common import Parsed, home_option, json_option, print_json, print_table, printable, suggest
 from radkit.node.home import Home
 from radkit.node.options import DEFAULT_ALIAS
 from radkit.protocol.address import Address
@@ -46,7 +46,7 @@ def init(alias: str, join: bool, listen: tuple[Address, ...], home: Path) -> Non
             ("Network", "Radicle's public network" if join else "none: it dials only whom you name"),
         ]
     )
-    click.echo("\nStart it with `radkit node`.")
+    click.echo(f"\nStart it with {suggest('node', home)}.")
 
 
 @click.command()

@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from radkit.cli.common import home_option, json_option, print_json, print_table, printable
+from radkit.cli.common import home_option, json_option, print_json, print_table, printable, suggest
 from radkit.cli.parameters import RID, attach
 from radkit.node.results import Repo
 from radkit.protocol.ids import RepoId
@@ -84,10 +84,12 @@ def publish(
     verb = "Published" if published.created else "Updated" if published.updates else "Nothing new in"
     click.echo(printable(f"{verb} {published.repo.name}: {published.rid}"))
     print_table([(f"  {ref}", str(tip)[:7]) for ref, tip in published.refs.items()])
+    if node.nid not in published.repo.delegates:
+        click.echo("This node is not a delegate, so that is its own fork. Clones get the delegates' work.")
     if not node.policies().is_seeded(published.rid):
         click.echo("The repository is blocked, so no peer will hear of this until you `radkit seed` it.")
     elif not node.is_running():
-        click.echo("No node is running. Peers will hear of this once you start one with `radkit node`.")
+        click.echo(f"No node is running. Peers will hear of this once you run {suggest('node', home)}.")
 
 
 @click.command()
@@ -105,7 +107,10 @@ def seed(rid: RepoId, scope: Scope, home: Path) -> None:
     node = attach(home)
     click.echo(f"{'Seeding' if node.seed(rid, scope) else 'Already seeding'} {rid} (scope {scope}).")
     if not node.is_running():
-        click.echo("No node is running. This takes effect once you start one with `radkit node`.")
+        click.echo(f"No node is running. This takes effect once you run {suggest('node', home)}.")
+    elif node.storage.open(rid) is None:
+        fetch_now = suggest(f"fetch {rid}", home)
+        click.echo(f"The node will fetch it from a peer that has it. To do so now, run {fetch_now}.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """`radkit status` and `radkit stop`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -15,13 +16,18 @@ EXIT_NOT_RUNNING = 3
 
 
 @click.command()
+@click.option(
+    "--wait", type=SECONDS, metavar="SECONDS", help="Give a node that is starting this long to answer."
+)
 @json_option
 @home_option
-def status(as_json: bool, home: Path) -> None:
+def status(wait: float | None, as_json: bool, home: Path) -> None:
     """Say whether the node is running, and what it is doing.
 
     The exit status is 0 if it is running and 3 if it is not.
     """
+    if wait:
+        _wait_until(Client.for_home(home).is_running, wait)
     now = attach(home).status()
     if as_json:
         print_json(now)
@@ -54,9 +60,15 @@ def stop(timeout: float, home: Path) -> None:
         click.echo(f"No node is running in {home}.")
         return
     client.shutdown()
-    deadline = time.monotonic() + timeout
-    while client.is_running():
-        if time.monotonic() > deadline:
-            raise ControlTimeoutError(f"the node was asked to stop, but is still running after {timeout:g} s")
-        time.sleep(0.02)
+    if not _wait_until(lambda: not client.is_running(), timeout):
+        raise ControlTimeoutError(f"the node was asked to stop, but is still running after {timeout:g} s")
     click.echo("Stopped.")
+
+
+def _wait_until(is_so: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not is_so():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True

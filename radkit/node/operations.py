@@ -261,7 +261,8 @@ class Operations(ABC):
             else:
                 return fetched
         if not failures:
-            raise FetchError("not-connected", f"no peer is connected, and none is known to seed {rid}")
+            problem = f"no peer is connected, and none is known to seed {rid}"
+            raise FetchError("not-connected", f"{problem}: connect to a node that has it")
         reasons = "".join(f"\n  {node_id(source)}: {error}" for source, error in failures)
         raise FetchError(failures[0][1].kind, f"could not fetch {rid} from any peer:{reasons}")
 

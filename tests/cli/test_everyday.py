@@ -59,6 +59,19 @@ def test_help_lists_every_command(radkit):
     assert "No such command" in radkit("stauts", status=2)
 
 
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [("start", "`radkit node`"), ("push", "`radkit publish`"), ("--home a status", "after the command")],
+)
+def test_a_near_miss_gets_a_hint(radkit, typed, hint):
+    assert hint in radkit(*typed.split(), status=2)
+
+
+def test_a_suggested_command_names_a_home_that_is_not_the_default(radkit, short_path):
+    assert "`radkit node`" in radkit("init")
+    assert f"`radkit node --home '{short_path}/a b'`" in radkit("init", "--home", short_path / "a b")
+
+
 def test_init_makes_a_quiet_home_and_never_a_second(radkit, home):
     assert "radkit init" in radkit("status", status=1)
     assert "space" in radkit("init", "--alias", "two words", status=2)
@@ -92,6 +105,7 @@ def test_config_names_a_mistake_and_keeps_warnings_out_of_the_json(radkit, home)
 def test_with_no_node_running(radkit, source):
     radkit("init")
     assert radkit("status", "--json", status=3)["running"] is False
+    assert "not running" in radkit("status", "--wait", 0.05, status=3)
     assert "No node is running" in radkit("stop")
     assert "takes effect" in radkit("seed", ABSENT, "--scope", "followed")
     for command in (["peers"], ["fetch", ABSENT], ["connect", f"{STRANGER}@127.0.0.1:1"]):
@@ -145,6 +159,32 @@ def test_a_day_with_a_running_node(radkit, home, make_node, source, tmp_path, mo
     assert "Disconnected" in radkit("disconnect", laptop.nid)
     assert "Stopped" in radkit("stop")
     assert node.wait(timeout=10)
+
+
+def test_pull_updates_a_working_copy_and_never_loses_work(radkit, short_path, make_node, source, tmp_path):
+    odd_home = short_path / "a=b %c"
+    laptop, node, copy = make_node(), make_node(odd_home), tmp_path / "copy"
+
+    def on_node(*arguments, status=0):
+        return radkit(*arguments, "--home", odd_home, status=status)
+
+    def publish_and_fetch(text):
+        source.commit({"README": text})
+        node.fetch(laptop.publish(source.path).rid, laptop)
+
+    assert "no remote 'rad'" in on_node("pull", source.path, status=1)
+    node.clone(laptop.publish(source.path).rid, copy, laptop)
+    publish_and_fetch("second\n")
+    on_node("pull", copy)
+    assert (copy / "README").read_text() == "second\n"
+    assert "not a delegate" in on_node("publish", copy)
+
+    (copy / "README").write_text("mine\n")
+    publish_and_fetch("third\n")
+    assert "could not update" in on_node("pull", copy, status=1)
+    assert (copy / "README").read_text() == "mine\n"
+    radkit("init")
+    assert "right home" in radkit("pull", copy, status=1)
 
 
 def test_clone_shows_a_progress_bar_on_a_terminal(home, make_node, source, tmp_path):
