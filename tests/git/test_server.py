@@ -161,7 +161,7 @@ def test_what_was_worked_out_for_one_clone_is_reused_only_where_it_is_right(sour
     pull(source, Bare(tmp_path / "first"), [source.tip(), side])
     tip = source.commit({"new": b"file"})
 
-    reads = spy_on_reads(monkeypatch, source.objects)
+    reads = spy_on_reads(monkeypatch)
     assert pull(source, Bare(tmp_path / "more"), [tip, side]) == source.reachable("main", "side")
     assert len(reads) < 10
     assert pull(source, Bare(tmp_path / "less"), [tip]) == source.reachable("main")
@@ -181,7 +181,7 @@ def test_what_was_worked_out_survives_a_restart_and_damage_to_it_does_no_harm(
     server = source if learnt_by == "serving" else target
 
     server.objects = Objects(server.path / "objects")
-    reads = spy_on_reads(monkeypatch, server.objects)
+    reads = spy_on_reads(monkeypatch)
     assert pull(server, Bare(tmp_path / "first"), [tip]) == source.reachable("main")
     assert len(reads) < 500
 

@@ -14,6 +14,7 @@ from radkit.git.client import Conversation
 from radkit.git.pack.format import BLOB, COMMIT, TREE, object_id
 from radkit.git.pack.incoming import Incoming
 from radkit.git.pack.objects import Objects
+from radkit.git.pack.skimmer import Skimmer
 from radkit.git.server import read_request, upload_pack
 from radkit.protocol.ids import RepoId
 from radkit.trace.tracer import Tracer
@@ -114,11 +115,16 @@ class Bare:
         return served_by(self.serve)
 
 
-def spy_on_reads(monkeypatch, *readers):
-    """A list that gets the id of every object that is read from now on."""
+def spy_on_reads(monkeypatch):
+    """A list that gets the id of each commit and tree that a walk reads from now on."""
     reads = []
-    for reader in readers:
-        monkeypatch.setattr(reader, "read", lambda oid, read=reader.read: reads.append(oid) or read(oid))
+    for reader in (Skimmer, Incoming):
+
+        def content(self, oid, kind, original=reader.content):
+            reads.append(oid)
+            return original(self, oid, kind)
+
+        monkeypatch.setattr(reader, "content", content)
     return reads
 
 

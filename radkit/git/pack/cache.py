@@ -4,6 +4,9 @@ from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
+ITEM_WEIGHT = 256
+"""About how many bytes it takes to keep anything at all."""
+
 
 class Cache(Generic[Value]):
     """Keeps what was used lately, up to about twice `capacity` in weight.

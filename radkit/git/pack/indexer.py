@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha1
 from pathlib import Path
 
-from radkit.git.pack.cache import Cache
+from radkit.git.pack.cache import ITEM_WEIGHT, Cache
 from radkit.git.pack.delta import patch
 from radkit.git.pack.files import Source, spill
 from radkit.git.pack.format import BLOB, OFFSET_DELTA, PREAMBLES, Stream, corrupt
@@ -26,7 +26,6 @@ Progress = Callable[[int, int, int], None]
 
 _UNRESOLVED = b""
 _RECENT_BYTES = 16 << 20
-_ITEM_WEIGHT = 256
 
 Base = tuple[int, bytes, int, int]
 """An object's kind and content, its depth, and its family: the offset of the whole object under its chain."""
@@ -142,7 +141,7 @@ class Indexer:
         digest = sha1(PREAMBLES[kind] % len(data))
         digest.update(data)
         offset = self._record(number, digest.digest(), kind, depth)
-        self._recent.put(offset, resolved, len(data) + _ITEM_WEIGHT)
+        self._recent.put(offset, resolved, len(data) + ITEM_WEIGHT)
         if kind != BLOB:
             self.links.add(kind, data, family)
 

@@ -7,6 +7,7 @@ model through `Reader`; it is several times slower than these patterns, which is
 
 import re
 from binascii import unhexlify
+from bisect import bisect_right
 from collections.abc import Hashable
 from functools import lru_cache
 from itertools import accumulate
@@ -80,12 +81,14 @@ def _parse_mode(digits: bytes) -> tuple[int, int | None]:
 class TreeScanner:
     """Splits many trees, spending little on the entries that they share, which is nearly all of them."""
 
-    _WIDE = 2048
-    """From this many bytes on, comparing a tree with its last version is quicker than splitting it."""
+    _NARROW = 256
+    """A tree with more bytes than this is quicker to compare with its last version than to split."""
     _REMEMBERED_BYTES = 4 << 20
+    _MAX_CHANGES = 12
 
     def __init__(self) -> None:
-        self._versions: dict[Hashable, tuple[bytes, list[int]]] = {}
+        self._versions: dict[tuple[Hashable, int], tuple[int, list[int]]] = {}
+        """By family and length: the last such tree as one huge number, and where its entries start."""
         self._size = 0
 
     def scan(self, data: bytes, family: Hashable) -> list[bytes]:
@@ -93,41 +96,35 @@ class TreeScanner:
 
         `family` is a hint: trees that share it are probably versions of one directory.
         """
-        if len(data) < self._WIDE:
+        size = len(data)
+        if size <= self._NARROW:
             return _ENTRIES.findall(data)
-        key = (family, len(data))
-        version = self._versions.get(key)
-        if version is not None and (changed := _changed_entries(*version, data)) is not None:
-            self._versions[key] = (data, version[1])
-            return changed
+        key, number = (family, size), int.from_bytes(data)
+        if (version := self._versions.get(key)) is not None:
+            # XOR leaves the bytes that differ. If all lie within ids, then the names and modes are the same.
+            difference, starts = number ^ version[0], version[1]
+            changed: list[bytes] = []
+            while difference and len(changed) < self._MAX_CHANGES:
+                first_different = size - (difference.bit_length() + 7) // 8
+                following = bisect_right(starts, first_different)
+                end = starts[following]
+                if first_different < end - ID_SIZE:
+                    break
+                changed.append(data[starts[following - 1] : end])
+                difference &= (1 << 8 * (size - end)) - 1
+            if not difference:
+                self._versions[key] = number, starts
+                return changed
+        return self._split(data, key, number)
 
+    def _split(self, data: bytes, key: tuple[Hashable, int], number: int) -> list[bytes]:
         entries = split_tree(data)
         self._size += len(data)
         if self._size > self._REMEMBERED_BYTES:
             self._versions, self._size = {}, len(data)
         if entries[-1]:
-            self._versions[key] = (data, list(accumulate(map(len, entries), initial=0)))
+            self._versions[key] = number, list(accumulate(map(len, entries), initial=0))
         return entries
-
-
-def _changed_entries(old: bytes, starts: list[int], new: bytes) -> list[bytes] | None:
-    """The entries whose ids differ, by halving. `None` if more than a few ids, or anything else, does."""
-    changed: list[bytes] = []
-    allowed = len(starts) // 16
-    spans = [(0, len(starts) - 1)]
-    while spans:
-        first, last = spans.pop()
-        start, end = starts[first], starts[last]
-        if new.startswith(old[start:end], start):
-            continue
-        if last - first > 1:
-            middle = (first + last) // 2
-            spans += (first, middle), (middle, last)
-        elif len(changed) < allowed and new.startswith(old[start : end - ID_SIZE], start):
-            changed.append(new[start:end])
-        else:
-            return None
-    return changed
 
 
 class Links:

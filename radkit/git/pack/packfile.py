@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from radkit.git.pack.cache import Cache
+from radkit.git.pack.cache import ITEM_WEIGHT, Cache
 from radkit.git.pack.delta import patch, patch_large
 from radkit.git.pack.files import Source, inflate, spill
 from radkit.git.pack.format import (
@@ -27,7 +27,6 @@ _indexes: Cache[PackIndex] = Cache(4 << 20)
 _sources: Cache[Source] = Cache(4 << 20)
 _DESCRIPTOR_WEIGHT = 512 << 10  # So at most 16 files are open.
 _HEAVIEST_INDEX = 512 << 10  # A few huge indexes must not keep pushing each other out.
-_ITEM_WEIGHT = 256
 
 _keys = count(0, 1 << 48)
 """Each pack's key in the caches. Adding an offset gives the key of one entry."""
@@ -69,7 +68,7 @@ class Pack(ABC):
             kind, base, data = self._inflate_entry(offset)
             if kind < OFFSET_DELTA:
                 found = kind, data
-                _contents.put(self._key + offset, found, len(data) + _ITEM_WEIGHT)
+                _contents.put(self._key + offset, found, len(data) + ITEM_WEIGHT)
                 break
             held += len(data)
             deltas.append((offset, data if held <= MAX_IN_MEMORY else b""))  # The rest are read again.
@@ -83,7 +82,7 @@ class Pack(ABC):
             offset, delta = deltas.pop()
             found = found[0], patch(found[1], delta or self._inflate_entry(offset)[2])
             self._spend(len(found[1]))
-            _contents.put(self._key + offset, found, len(found[1]) + _ITEM_WEIGHT)
+            _contents.put(self._key + offset, found, len(found[1]) + ITEM_WEIGHT)
         return found
 
     def stream_at(self, offset: int) -> Stream:
@@ -197,7 +196,7 @@ class StoredPack(Pack):
         source = _sources.get(self._key)
         if source is None:
             source = Source.open(str(self.path))
-            weight = source.size + _ITEM_WEIGHT if source.descriptor is None else _DESCRIPTOR_WEIGHT
+            weight = source.size + ITEM_WEIGHT if source.descriptor is None else _DESCRIPTOR_WEIGHT
             _sources.put(self._key, source, weight)
         return source
 

@@ -8,6 +8,7 @@ from radkit.git.pack.cache import Cache
 from radkit.git.pack.closure import Closure, ClosureFile
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.reader import Reader
+from radkit.git.pack.skimmer import Skimmer
 from radkit.git.pack.walk import Walk
 from radkit.git.pack.writer import Selection
 
@@ -66,8 +67,10 @@ class Reach:
     def _select(
         self, reader: Reader, wants: Collection[bytes], haves: Collection[bytes], pulse: Callable[[], None]
     ) -> Selection:
+        skimmer = Skimmer(reader)
+
         def walk_from(tips: Collection[bytes], settled: dict[bytes, int]) -> Walk:
-            walk = Walk(reader, Ancestry(reader, haves), settled, pulse=pulse)
+            walk = Walk(skimmer, Ancestry(reader, haves), settled, pulse=pulse)
             walk.run([(oid, reader.kind(oid)) for oid in tips])
             return walk
 

@@ -13,7 +13,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from radkit.git.pack.diff import make_delta
-from radkit.git.pack.files import Source, deflate
+from radkit.git.pack.files import deflate
 from radkit.git.pack.format import (
     CHUNK_SIZE,
     ID_DELTA,
@@ -27,6 +27,7 @@ from radkit.git.pack.index import Listing, encode_index
 from radkit.git.pack.limits import MAX_DELTA_DEPTH, MAX_IN_MEMORY, LargeObjectError
 from radkit.git.pack.packfile import Pack, StoredPack
 from radkit.git.pack.reader import Reader
+from radkit.git.pack.share import Share, claim
 
 _WORTH_A_DELTA = 4096
 """A smaller object costs less to send than its base costs to find, at both ends."""
@@ -40,14 +41,6 @@ class Selection(NamedTuple):
     """Objects on which deltas may be built."""
     earlier: Mapping[bytes, bytes] = {}
     """For some of `objects`, the one of `bases` that is most like it."""
-
-
-class _Share(NamedTuple):
-    """The entries that are taken from one pack, by their numbers in its listing."""
-
-    source: Source
-    listing: Listing
-    numbers: Sequence[int]
 
 
 class PackWriter:
@@ -73,11 +66,12 @@ class PackWriter:
         self._packs = reader.packs() if packs is None else packs
         self._by_offset, self._max_depth = by_offset, max_depth
         self._size = PACK_HEADER.size
-        self._placed: dict[bytes, tuple[int, int]] = {}
-        """The offset and the delta depth of each object that was written on its own."""
+        self._placed: dict[bytes, int] = {}
+        """The offset of each object written."""
+        self._depths: dict[bytes, int] = {}
         self._crcs: list[int] = []
         self._unwritten = set(self._objects)
-        self._waiting: dict[bytes, list[tuple[_Share, int]]] = {}
+        self._waiting: dict[bytes, list[tuple[Share, int]]] = {}
         """Deltas that were stored before their bases, by base."""
 
     def chunks(self, *, indexed: bool = False) -> Iterator[bytes]:
@@ -98,20 +92,22 @@ class PackWriter:
         yield chunk + self.checksum
 
     def index(self) -> bytes:
-        offsets = [offset for offset, _ in self._placed.values()]
-        return encode_index(Listing(list(self._placed), [*offsets, self._size]), self._crcs, self.checksum)
+        listing = Listing(list(self._placed), [*self._placed.values(), self._size])
+        return encode_index(listing, self._crcs, self.checksum)
 
     def _entries(self, indexed: bool) -> Iterator[bytes]:
         unclaimed = set(self._objects)
         for pack in self._packs:
-            share = _claim(pack, unclaimed) if unclaimed else None
+            share = claim(pack, unclaimed) if unclaimed else None
             if share is None:
                 continue
-            everything = len(share.numbers) == len(share.listing.ids)
-            if everything and self._by_offset and isinstance(pack, StoredPack) and not indexed:
-                yield from self._copy_pack(share)
-            else:
+            if indexed or not self._by_offset or not isinstance(pack, StoredPack):
                 yield from self._copy_entries(share)
+            elif len(share.numbers) == len(share.listing.ids):
+                # A stored pack holds all its own bases, so its entries can go as one block, unread.
+                yield from self._copy_block(share, 0, len(share.numbers))
+            else:
+                yield from self._copy_blocks(share)
 
         for oid in unclaimed:
             yield from self._write_afresh(oid)
@@ -119,29 +115,52 @@ class PackWriter:
         while self._unwritten:  # Two packs may each hold one of a pair as a delta against the other.
             yield from self._write_afresh(next(iter(self._unwritten)))
 
-    def _copy_pack(self, share: _Share) -> Iterator[bytes]:
-        """A stored pack holds all its own bases, so its entries can go as one block, unread."""
+    def _copy_blocks(self, share: Share) -> Iterator[bytes]:
+        """Copy neighbouring entries together, as long as their deltas' distances stay right."""
         ids, offsets = share.listing
-        before, end = self.written, PACK_HEADER.size
-        for chunk in share.source.chunks(PACK_HEADER.size, offsets[-1]):
-            end += len(chunk)
+        first = last = 0  # The entries of the block that is being gathered, the last one excluded.
+        unmoved_from = 0  # From this offset on, nothing has been left out or changed in length.
+        for number, head in share.heads():
+            start = offsets[number]
+            if number != last or start - offsets[first] > CHUNK_SIZE:
+                yield from self._copy_block(share, first, last)
+                first, unmoved_from = number, unmoved_from if number == last else start
+            last = number + 1
+            kind, _, base, _ = parse_entry_header(head, 0)
+            is_right = isinstance(base, int) and start - base >= unmoved_from
+            if is_right and not self._waiting and (kind == OFFSET_DELTA or ids[number] not in self._earlier):
+                continue
+
+            yield from self._copy_block(share, first, number)
+            first, before = last, self._size
+            yield from self._copy_entry(share, number, head)
+            is_same_length = self._size - before == offsets[last] - start
+            if not is_same_length or self._waiting:
+                unmoved_from = offsets[last]
+            yield from self._release(ids[number])
+        yield from self._copy_block(share, first, last)
+
+    def _copy_block(self, share: Share, first: int, last: int) -> Iterator[bytes]:
+        ids, offsets = share.listing
+        shift, before = self._size - offsets[first], self.written
+        for chunk in share.source.chunks(offsets[first], offsets[last]):
             self._size += len(chunk)
-            self.written = before + bisect_left(offsets, end)
+            self.written = before + bisect_left(offsets, self._size - shift, first, last) - first
             yield chunk
-        self._unwritten.difference_update(ids)
+        if last - first == len(self._unwritten):
+            self._unwritten.clear()  # No delta follows that could ask where these are.
+            return
+        placed = {ids[number]: offsets[number] + shift for number in range(first, last)}
+        self._placed.update(placed)
+        self._unwritten.difference_update(placed)
 
-    def _copy_entries(self, share: _Share) -> Iterator[bytes]:
-        ids, offsets = share.listing
-        window, window_at = b"", 0
-        for number in share.numbers:
-            start, end = offsets[number], offsets[number + 1]
-            if end > window_at + len(window):
-                window, window_at = share.source.read(start, _window_size(share, start, end)), start
-            yield from self._copy_entry(share, number, window[start - window_at : end - window_at])
-            if ids[number] in self._waiting:
-                yield from self._release(ids[number])
+    def _copy_entries(self, share: Share) -> Iterator[bytes]:
+        for number, head in share.heads():
+            yield from self._copy_entry(share, number, head)
+            if self._waiting:
+                yield from self._release(share.listing.ids[number])
 
-    def _copy_entry(self, share: _Share, number: int, head: bytes) -> Iterable[bytes]:
+    def _copy_entry(self, share: Share, number: int, head: bytes) -> Iterable[bytes]:
         """Copy the entry that starts with `head`, which is all of it unless it is large."""
         ids, offsets = share.listing
         oid, start, end = ids[number], offsets[number], offsets[number + 1]
@@ -152,8 +171,7 @@ class PackWriter:
             if base_id in self._unwritten:
                 self._waiting.setdefault(base_id, []).append((share, number))
                 return ()
-            base_offset, base_depth = self._placed.get(base_id, (0, 0))
-            depth = base_depth + 1
+            base_offset, depth = self._placed.get(base_id, 0), self._depths.get(base_id, 0) + 1
             if depth > self._max_depth or not (base_id in self._objects or base_id in self._bases):
                 return self._write_afresh(oid)
             if not (base_offset and self._by_offset):
@@ -201,7 +219,7 @@ class PackWriter:
         return self._stream([entry_header(ID_DELTA, len(delta), base), zlib.compress(delta)])
 
     def _begin(self, oid: bytes, depth: int) -> None:
-        self._placed[oid] = (self._size, depth)
+        self._placed[oid], self._depths[oid] = self._size, depth
         self._unwritten.remove(oid)
         self.written += 1
 
@@ -212,35 +230,3 @@ class PackWriter:
             self._size += len(piece)
             yield piece
         self._crcs.append(crc)
-
-
-def _claim(pack: Pack, unclaimed: set[bytes]) -> _Share | None:
-    """Take out of `unclaimed` the objects that `pack` holds."""
-    try:
-        if len(unclaimed) * 16 < len(pack):
-            starts = sorted(filter(None, map(pack.find, unclaimed)))
-            if not starts:
-                return None
-            listing = pack.listing()
-            numbers = [listing.number_at(start) for start in starts]
-        else:
-            ids, offsets = pack.listing()
-            listing = Listing(list(ids), offsets)
-            numbers = [number for number, oid in enumerate(listing.ids) if oid in unclaimed]
-        if not numbers:
-            return None
-        source = pack.source()
-    except FileNotFoundError:
-        return None  # It has just been repacked. The reader will find its objects in their new place.
-
-    before = len(unclaimed)
-    unclaimed.difference_update([listing.ids[number] for number in numbers])
-    if before - len(unclaimed) < len(numbers):  # Some objects are in this pack twice.
-        numbers = sorted({listing.ids[number]: number for number in reversed(numbers)}.values())
-    return _Share(source, listing, numbers)
-
-
-def _window_size(share: _Share, start: int, end: int) -> int:
-    """Read ahead only if the entries that follow are likely to be wanted too."""
-    dense = len(share.numbers) * 16 >= len(share.listing.ids)
-    return CHUNK_SIZE if dense else min(end - start, CHUNK_SIZE)

@@ -202,7 +202,7 @@ def test_checking_a_pull_reads_what_changed_and_not_the_repository(source, targe
     new = source.commit({"folder7/file": b"changed"}, branch="patch", start="main~3")
     with Incoming(target.objects, [old]) as incoming:
         incoming.receive([source.pack("patch", "^main", options=["--thin"])])
-        reads = spy_on_reads(monkeypatch, incoming, target.objects)
+        reads = spy_on_reads(monkeypatch)
         assert incoming.is_complete([new])
     assert len(reads) < 20
 
