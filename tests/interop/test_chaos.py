@@ -116,6 +116,13 @@ class Chaos:
         for link in self.chance.sample(self.links, 5):
             link.mend()
 
+    def restart_references(self):
+        """Faults can leave the reference with a session that has no socket, which only a restart clears."""
+        for host in self.hosts:
+            if host not in self.radkits:
+                host.kill()
+                host.start("reference")
+
     def heal(self):
         for link in self.links:
             wait_until(lambda link=link: link.mend() or link.is_up(), what=f"{link} to come up")
@@ -161,8 +168,9 @@ def test_a_mixed_network_converges_after_random_faults(network):
             usage.append(Usage.of(chaos.survivor))
         print(f"seed {SEED}, {SECONDS:g} s: {dict(actions)}", *usage, sep="\n")
 
-        # radkit catches up by itself. The reference never retries a fetch, so it needs fresh news.
+        chaos.restart_references()
         chaos.heal()
+        # radkit catches up by itself. The reference never retries a fetch, so it needs fresh news.
         chaos.converge(chaos.radkits)
         for host in chaos.hosts:
             chaos.push(host)
@@ -177,7 +185,7 @@ def test_a_mixed_network_converges_after_random_faults(network):
 
         first, halfway, last = usage[0], usage[SAMPLES // 2], Usage.of(chaos.survivor)
         print("at rest:", last)
-        # Workers start on demand, and the trace ring and the caches take a while to fill.
-        assert last.threads <= first.threads + 16
-        assert last.descriptors <= first.descriptors + 32
+        assert last.threads <= first.threads + 4
+        assert last.descriptors <= first.descriptors + 8
+        # The trace ring and the caches of Git objects take minutes to fill.
         assert last.mebibytes <= halfway.mebibytes + 32
