@@ -16,6 +16,7 @@ from radkit.node.disk import DiskThreads
 from radkit.node.home import Home
 from radkit.node.reactor import Controller, Reactor, TcpListener, Transport
 from radkit.node.requests import Abandon, Dialled, Query, Request
+from radkit.node.scout import Scout
 from radkit.node.stores import PolicyStore
 from radkit.node.wire import Wire
 from radkit.node.worker import GitWork, WorkerPool
@@ -110,10 +111,18 @@ class Engine:
             parts.callback(workers.stop)
             dialler = TcpDialler(node)
             parts.callback(dialler.stop)
+            scout = Scout()
+            parts.callback(scout.stop)
             parts.callback(reactor.stop)
 
             self.wire = self._wire_type(
-                service, workers=workers, dialler=dialler, disk=disk, post=post, wall_clock=_wall_ms
+                service,
+                workers=workers,
+                dialler=dialler,
+                disk=disk,
+                post=post,
+                wall_clock=_wall_ms,
+                scout=scout,
             )
             for listener, address in zip(listeners, self.listen_addresses, strict=True):
                 self.wire.listen(listener, address)

@@ -3,9 +3,7 @@
 from typing import TYPE_CHECKING
 
 from radkit.node.connection import Connection
-from radkit.node.reactor import (
-    RegisterTransport,
-)
+from radkit.node.reactor import RegisterTransport
 from radkit.node.stream import Stream, StreamOutput
 from radkit.node.tasks import Task
 from radkit.protocol.ids import NodeId
@@ -22,6 +20,8 @@ UNREAD_DEADLINE_MS = 120_000
 MAX_QUEUED_OUTPUT = 500_000
 """Messages and frames for one peer. The replay of a full gossip store fits."""
 MAX_SERVED_STREAMS = 64
+BURST_SIZE = 16 << 10
+"""A read of this much gossip is worth the scout's while."""
 
 
 class Multiplexer:
@@ -50,7 +50,10 @@ class Multiplexer:
 
     def receive_frames(self, connection: Connection, nid: NodeId, data: bytes) -> None:
         read, peer = self.tracer.cause, connection.peer
-        for frame in connection.decoder.feed(data):
+        frames = connection.decoder.feed(data)
+        if len(data) >= BURST_SIZE and not connection.streams:
+            self._send_scout(connection, nid)
+        for frame in frames:
             if isinstance(frame, GossipFrame):
                 message, size = decode_message(frame.data), len(frame.data)
                 preview = frame.data[: events.MESSAGE_PREVIEW]
@@ -74,6 +77,12 @@ class Multiplexer:
         if connection.decoder.buffered:  # On a slow link one frame can take longer than a stream's timeout.
             for stream in connection.streams.values():
                 stream.stir()
+
+    def _send_scout(self, connection: Connection, nid: NodeId) -> None:
+        """Not for a peer under the rate limit, which would get work done for messages that are dropped."""
+        session = self.service.context.connected(nid)
+        if self.wire.scout and session and not self.service.peers.is_rate_limited(session):
+            self.wire.scout.look_ahead(connection.decoder.peek())
 
     def _receive_git(self, connection: Connection, nid: NodeId, frame: GitFrame) -> None:
         connection.traffic.received_git_bytes += len(frame.data)

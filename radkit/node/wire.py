@@ -37,6 +37,7 @@ from radkit.node.reactor import (
     UnregisterTransport,
 )
 from radkit.node.requests import Abandon, Dialled, Query, Request
+from radkit.node.scout import Scout
 from radkit.node.stream import Post, Stream, StreamDrained, StreamOutput
 from radkit.node.switchboard import Switchboard
 from radkit.node.tasks import Task, TaskChannel, TaskResult
@@ -65,6 +66,7 @@ class Wire(ReactionHandler):
         disk: Disk,
         post: Post,
         wall_clock: Callable[[], int],
+        scout: Scout | None = None,
     ) -> None:
         """`post` is the controller's `send`, and `wall_clock` gives milliseconds since 1970."""
         super().__init__()
@@ -72,6 +74,7 @@ class Wire(ReactionHandler):
         self.tracer = service.tracer
         self.clock = service.context.clock
         self.workers = workers
+        self.scout = scout
         self.connections: dict[int, Connection] = {}
         self.established: dict[NodeId, Connection] = {}
         self.traffic: dict[NodeId, Traffic] = {}

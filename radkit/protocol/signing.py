@@ -1,11 +1,14 @@
 """Ed25519, which signs announcements, signed refs and identity documents alike."""
 
+from functools import lru_cache
+
 from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
 from radkit.protocol.ids import NodeId
 
 SIGNATURE_SIZE = 64
+LONGEST_REMEMBERED = 1_024
 
 
 class Signer:
@@ -24,7 +27,15 @@ class Signer:
 
 
 def verify(signer: NodeId, message: bytes, signature: bytes) -> bool:
-    """Whether `signer` signed `message`."""
+    """Whether `signer` signed `message`.
+
+    The latest answers about short messages are remembered, as each peer relays the same announcements.
+    """
+    check = _check_once if len(message) <= LONGEST_REMEMBERED else _check
+    return check(signer, message, signature)
+
+
+def _check(signer: NodeId, message: bytes, signature: bytes) -> bool:
     if len(signature) != SIGNATURE_SIZE or len(signer) != NodeId.SIZE:
         return False
     try:
@@ -32,3 +43,6 @@ def verify(signer: NodeId, message: bytes, signature: bytes) -> bool:
     except CryptoError:
         return False
     return True
+
+
+_check_once = lru_cache(maxsize=2_048)(_check)

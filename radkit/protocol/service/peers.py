@@ -126,11 +126,14 @@ class Peers:
             return f"{address.host} is over its rate limit"
         return None
 
+    def is_rate_limited(self, session: Session) -> bool:
+        return session.address.is_routable and session.nid not in self.persistent
+
     def may_speak(self, session: Session) -> bool:
         """Whether the rate limit lets one more message in."""
-        return session.nid in self.persistent or self.limiter.allows(
-            session.address, session.link, self.clock.now
-        )
+        if not self.is_rate_limited(session):
+            return True
+        return self.limiter.allows(session.address, session.link, self.clock.now)
 
     # Coming and going
 

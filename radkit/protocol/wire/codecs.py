@@ -110,7 +110,8 @@ class GitId(Fixed[Raw]):
     def read(self, data: bytes, offset: int) -> tuple[Raw, int]:
         if not data.startswith(self.PREFIX, offset):
             raise WireError(f"an id has 20 bytes, not {U16.read(data, offset)[0]}")
-        return super().read(data, offset + len(self.PREFIX))
+        start = offset + len(self.PREFIX)
+        return self._make(take(data, start, self._size)), start + self._size
 
     def write(self, value: Raw) -> bytes:
         return self.PREFIX + super().write(value)

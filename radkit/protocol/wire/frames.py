@@ -119,6 +119,10 @@ class FrameDecoder:
         """How many bytes have been fed and not yet been handed out as frames."""
         return len(self._buffer)
 
+    def peek(self) -> bytes:
+        """Those bytes, which start with a frame."""
+        return bytes(self._buffer)
+
     def feed(self, data: bytes) -> Iterator[Frame]:
         """Take in `data`, and iterate over the frames that are now whole.
 

@@ -229,6 +229,14 @@ def message_type(data: bytes) -> type[Message]:
     return _TYPES[code]
 
 
+def signed_parts(data: bytes) -> tuple[NodeId, bytes, bytes] | None:
+    """The announcer, the body and the signature, if `data` is an announcement. The body is not decoded."""
+    if not issubclass(message_type(data), Announcement):
+        return None
+    envelope, start = Announcement.envelope.read(data, _CODE_SIZE)
+    return envelope["announcer"], data[start:], envelope["signature"]
+
+
 def decode_message(data: bytes) -> Message:
     """Decode the content of one gossip frame. An announcement's signature is left to `is_authentic`."""
     message = message_type(data)
