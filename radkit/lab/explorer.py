@@ -4,6 +4,7 @@ Seeds are shared out among processes but their results are taken in order, so th
 how many there are.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,9 +12,9 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from msgspec import Struct
 
@@ -111,9 +112,23 @@ class _Search(Struct):
     def __call__(self, batch: range) -> _Found:
         found = []
         for seed in batch:
-            failures = run(draw(seed).scenario, variant=self.variant, seed=seed).failures
+            with _collected_afterwards():
+                failures = run(draw(seed).scenario, variant=self.variant, seed=seed).failures
             found += [(seed, failure) for failure in failures if self.check in (ANY, failure.check)][:1]
         return found
+
+
+@contextmanager
+def _collected_afterwards() -> Iterator[None]:
+    """All of a run lives until its end and none of it after, so one pass of the collector then is enough."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_enabled:
+            gc.enable()
 
 
 def _results(search: _Search, seeds: range, jobs: int) -> Generator[tuple[range, _Found], None, None]:

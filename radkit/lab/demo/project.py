@@ -12,7 +12,7 @@ AUTHOR = b"radkit demo <demo@localhost>"
 BRANCH = Ref(b"refs/heads/main")
 FILE_MODE = 0o100644
 PAGES_PER_COMMIT = 24
-PAGE_SIZE = 12_000
+PAGE_SIZE = 80_000
 """Pages are random digits, which compress badly, so a pack is large enough to be watched on its way."""
 
 

@@ -17,21 +17,20 @@ from radkit.trace.events.service import FetchSucceeded
 
 Lines = Iterator[str]
 
-TRICKLE_BYTES_PER_SECOND = 40_000
-INTO_THE_PACK = 60_000
+TRICKLE_BYTES_PER_SECOND = 250_000
+INTO_THE_PACK = 600_000
 """After this many bytes a fetch has the signed refs, and a part of the pack."""
-WATCHED_ROUNDS = 100
+WATCHED_ROUNDS = 20
 
 
 def sync(network: DemoNetwork, watching: bool) -> Lines:
     laptop, seed, mirror = network.nodes
     commit = network.publish(laptop)
-    yield f"laptop has published notes as {network.rid}, at commit {commit[:7]}."
     for follower, source in ((mirror, seed), (seed, laptop)):
         follower.seed(network.rid)
         if watching:
             network.link(follower, source).trickle(TRICKLE_BYTES_PER_SECOND)
-    yield "seed and mirror both seed it. mirror dials seed, and seed dials laptop."
+    yield f"laptop has published notes at {commit[:7]}. Now seed dials laptop, and mirror dials seed."
     network.connect(mirror, seed, persistent=True)
     network.connect(seed, laptop, persistent=True)
     yield from _spread(network, "inventory", since={seed: 0, mirror: 0}, watching=watching)
