@@ -3,6 +3,7 @@
 The names below are imported when they are first used, so that `import radkit` costs nothing.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -36,3 +37,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if "ipykernel" in sys.modules:
+    import_module("radkit.notebook")  # It teaches Jupyter to draw traces, findings and fetch results.

@@ -46,7 +46,6 @@ class Trace(Sequence[Event]):
             events = History(MemorySource(events, header), limit=None)
         self.history = events.catch_up()
         self._span = range(events.start, events.end)
-        """The stretch of the history that this view covers, with whatever it hides."""
         self._positions: Sequence[int] = self._span
 
     @classmethod
@@ -63,6 +62,16 @@ class Trace(Sequence[Event]):
     @property
     def header(self) -> Header:
         return self.history.source.header
+
+    @property
+    def positions(self) -> Sequence[int]:
+        """Where each of these events is in the `history`."""
+        return self._positions
+
+    @property
+    def span(self) -> range:
+        """The stretch of the `history` that this view covers, with whatever it hides."""
+        return self._span
 
     @property
     def model(self) -> Model:

@@ -4,7 +4,7 @@ One fault gives one finding: the queue and the callers behind a leaked marker ar
 """
 
 from radkit.analysis.checks import markers, pace, sessions, waiting
-from radkit.analysis.checks.finding import Finding, Scene
+from radkit.analysis.checks.finding import Finding, Findings, Scene
 from radkit.trace.state import Model
 from radkit.trace.words import Names
 
@@ -39,4 +39,4 @@ def findings(model: Model, now: int | None = None, healed: bool = False) -> list
     ]
     if healed:
         found += [markers.leak_finding(scene, fetch) for scene in scenes for fetch in scene.node.healed]
-    return sorted(found, key=lambda finding: (finding.healed, finding.certainty == "unknown"))
+    return Findings(sorted(found, key=lambda finding: (finding.healed, finding.certainty == "unknown")))

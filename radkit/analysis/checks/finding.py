@@ -49,6 +49,10 @@ class Finding(Struct, kw_only=True):
         return "\n  ".join(self.lines())
 
 
+class Findings(list[Finding]):
+    """A list like any other. It has a type of its own so that a notebook knows how to show it."""
+
+
 class Scene(Struct):
     """One node at one moment."""
 
