@@ -45,7 +45,7 @@ def hops(fetch: Fetch) -> list[Hop]:
         for hop in ahead:
             hop.state = "unknown" if fetch.ended_by == "unknown" or fetch.outcome == "success" else "skipped"
         _add_ending(route, fetch)
-    elif fetch.unsure or fetch.holder == "unknown":
+    elif fetch.unsure or _last_holder(fetch) == "unknown":
         for hop in ahead:
             hop.state = "unknown"
     elif fetch.holder == "teardown":
@@ -57,6 +57,11 @@ def hops(fetch: Fetch) -> list[Hop]:
         missed = route[_CLEARED] if fetch.leak.cause not in _HOP_BEFORE_LEAK else route[reached + 1]
         missed.state, missed.time, missed.seq = "missing", fetch.leak.time, fetch.leak.seq
     return route
+
+
+def _last_holder(fetch: Fetch) -> str:
+    """For a leaked marker, the one before nobody."""
+    return next((move.holder for move in reversed(fetch.moves) if move.holder != "nobody"), fetch.holder)
 
 
 def _mark_seen(route: list[Hop], fetch: Fetch) -> int:

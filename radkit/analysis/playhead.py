@@ -18,7 +18,7 @@ LONGEST_WAIT_SECONDS = 1.0
 _FOLD_ON_EVENTS = 5_000
 """Up to this far ahead, carrying the model forward is cheaper than starting from a landmark."""
 _CONTEXT_EVENTS = 5_000
-"""How much of the past before a paused position is worth keeping."""
+"""How many events on each side of a paused position are worth keeping."""
 
 
 class Playhead:
@@ -32,6 +32,7 @@ class Playhead:
         self._now = 0
         self._model: Model | None = None
         self._folded = -1
+        self._spare: History | None = None
 
     @property
     def position(self) -> int:
@@ -56,15 +57,18 @@ class Playhead:
 
     def pull(self, budget: float) -> int:
         """Go on capturing, without losing the events around a place that is being looked at."""
-        at_risk = self.state != "following" and self.history is self.capture
-        spare = self.capture.frozen() if at_risk and self.capture.source.about.live else None
-        count = self.capture.pull(budget)
-        if spare is not None and self.capture.start > max(self._position - _CONTEXT_EVENTS, spare.start):
-            self.history = spare
+        capture = self.capture
+        if self.state == "following" or self.history is not capture or not capture.source.about.live:
+            return capture.pull(budget)
+        if self._spare is None or self._spare.end < min(self._position + _CONTEXT_EVENTS, capture.end):
+            self._spare = capture.frozen()
+        count = capture.pull(budget)
+        if capture.start > max(self._position - _CONTEXT_EVENTS, self._spare.start):
+            self.history, self._spare = self._spare, None
         return count
 
     def follow(self) -> None:
-        self.state, self.history, self._model = "following", self.capture, None
+        self.state, self.history, self._model, self._spare = "following", self.capture, None, None
 
     def pause(self) -> None:
         self._position, self._now, self.state = self.position, self.now, "paused"

@@ -136,6 +136,8 @@ def _peer_row(scene: Scene, session: Session | None, connection: Connection | No
         scene, session, connection if connection and connection.state == "established" else None
     )
     belief, fact = session or Session("", state=""), connection or Connection(0, state="")
+    if scene.node.watched_through == "socket":  # It reports sessions, from which the rest is only guessed.
+        fact = Connection(0, fact.peer, address=fact.address, state="unknown")
     return PeerRow(
         peer=belief.peer or fact.peer,
         address=harmless(fact.address or belief.address),

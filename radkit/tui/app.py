@@ -19,6 +19,8 @@ from radkit.tui.drawing.text import Line
 FRAME_SECONDS = 0.1
 QUIET_SECONDS = 0.1
 BUSY_SECONDS = 0.005
+PAINT_SECONDS = 0.02
+"""After a key the loop stands back for this long, which lets Textual paint the answer first."""
 CLOCK_SECONDS = 1.0
 """How often ages are brought up to date while a running node is silent."""
 DRAWING_SHARE = 0.2
@@ -32,13 +34,14 @@ class Inspector(CanvasApp[None]):
     def __init__(self, desk: Desk, look: Look | None = None) -> None:
         super().__init__()
         self.desk = desk
+        self._pressed_at = 0.0
         desk.look = look or Look.of_terminal()
 
     def draw(self, width: int, height: int) -> tuple[list[Line], Look]:
         return self.desk.draw(width, height), self.desk.look
 
     def press(self, key: str) -> None:
-        desk = self.desk
+        desk, self._pressed_at = self.desk, time.monotonic()
         commands.press(desk, key)
         if desk.clipboard is not None:
             self.copy_to_clipboard(desk.clipboard)
@@ -75,6 +78,8 @@ class Inspector(CanvasApp[None]):
         last = drawn_at = time.monotonic()
         stale, interval = False, FRAME_SECONDS
         while True:
+            if self._pressed_at > last:
+                await asyncio.sleep(PAINT_SECONDS)
             now = time.monotonic()
             news = desk.take_in(now - last)
             stale, last = stale or news, now

@@ -175,7 +175,7 @@ COMMANDS: dict[str, list[Command]] = {
         Command("end J", "To the bottom", partial(_move_to_end, direction=1)),
         Command("tab", "Next pane", partial(Desk.next_pane, direction=1)),
         Command("shift+tab", "Previous pane", partial(Desk.next_pane, direction=-1)),
-        Command("escape", "Back; or clear the filter", _back),
+        Command("escape backspace", "Back; or clear the filter", _back),
         Command(
             ": ctrl+p", "Command palette; on a radkit node also connect, disconnect, seed, fetch", _palette
         ),

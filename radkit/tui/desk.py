@@ -4,6 +4,7 @@ Nothing here touches a terminal. A key changes the desk, and the desk is drawn a
 rows on screen are ever formatted, so that costs the same whatever the size of the trace.
 """
 
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -25,7 +26,9 @@ from radkit.tui.view import TALL, WIDE, Entry, View
 
 SMALLEST = (40, 10)
 FIRST_READ_SECONDS = 0.5
-PULL_SECONDS = 0.01
+FIRST_WATCH_SECONDS = 3.0
+"""A marker of the reference has to be watched for a while, and the first screen is to have the verdict."""
+PULL_SECONDS = 0.005
 
 _HINTS = (("w", "why"), ("space", "pause"), ("/", "filter"), (":", "commands"), ("←→", "step"))
 _MORE_HINTS = (
@@ -75,7 +78,7 @@ class Desk:
                 opened.enter_context(open_source(*one, follow=follow, home=home, log=log)) for one in each
             ]
             history = History(open_source(*sources))
-            history.pull(FIRST_READ_SECONDS)
+            _read_ahead(history)
             opened.pop_all()
         running = (source for source in sources if source.about.kind == "node" and source.about.home)
         return cls(history, {source.header.node: Path(source.about.home) for source in running})
@@ -140,6 +143,7 @@ class Desk:
             self._problem = "" if count else self._problem
         except (RadkitError, OSError) as error:
             self._problem = trouble(error)
+            self.view.renew()
         playing = playhead.state == "playing"
         playhead.advance(seconds)
         if count or playing:
@@ -238,3 +242,11 @@ class Desk:
         if place and isinstance(place.tile, Pane):
             self.page.focus = place.tile
         return place
+
+
+def _read_ahead(history: History) -> None:
+    """Whatever takes longer than this is read behind the first screen."""
+    source = history.source
+    deadline = time.monotonic() + (FIRST_WATCH_SECONDS if source.about.home else FIRST_READ_SECONDS)
+    while not (source.caught_up or source.ended) and time.monotonic() < deadline:
+        history.pull(wait=PULL_SECONDS)

@@ -73,7 +73,7 @@ class Details(Sheet):
 
     def _fields(self, fields: dict[str, Any], width: int, style: str = "dim") -> list[Line]:
         shown = {name: value for name, value in fields.items() if value not in ("", None, [], ())}
-        margin = min(max(map(len, shown), default=0) + 2, width // 3)
+        margin = min(max(map(len, shown), default=0) + 2, width // 3 + 1)
         rows = (
             labelled(name, self._value(name, value), width, margin, style) for name, value in shown.items()
         )

@@ -17,7 +17,7 @@ from radkit.tui.drawing.layout import ENDLESS, Tile
 from radkit.tui.drawing.text import Line, fit, styled, wrap
 from radkit.tui.view import Entry, Moment, View
 
-SEARCH_SECONDS = 0.008
+SEARCH_SECONDS = 0.005
 
 
 class Pane(Tile):
@@ -192,7 +192,7 @@ class Table(Listing):
         """What stays the same about a row."""
         return int(row.id)
 
-    def rank(self, row: Any) -> Any:
+    def rank(self, entry: Entry) -> Any:
         """The order among the rows of all nodes."""
         return 0
 
@@ -201,7 +201,7 @@ class Table(Listing):
             entries = [Entry(scene.node.id, row) for scene in self.view.scenes() for row in self.rows(scene)]
             if self.filter_text:
                 entries = list(filter(self.parsed(self.filter_text).test, entries))
-            self._entries = sorted(entries, key=lambda entry: self.rank(entry.row))
+            self._entries = sorted(entries, key=self.rank)
             self._loaded, self._indexes = wanted, {}
         return self._entries
 
@@ -281,7 +281,7 @@ class Feed(Listing):
         return title, note
 
     def wanted_height(self, width: int) -> int:
-        return ENDLESS if self.count() else super().wanted_height(width)
+        return ENDLESS
 
     def nothing(self, width: int) -> list[Line]:
         return [[("Searching…", "dim")]] if self.searching else super().nothing(width)

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from radkit.analysis.checks import Finding
 from radkit.analysis.filter import parse_duration
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.trace.events import Event
@@ -84,10 +85,13 @@ def _step(desk: Desk, direction: int, what: str, *kinds: type[Event]) -> None:
 
 
 def to_row(desk: Desk) -> None:
-    position = position_of(desk.view, desk.chosen())
+    entry, playhead = desk.chosen(), desk.view.playhead
+    position = position_of(desk.view, entry)
     if position is None:
         raise RadkitError("That moment is not in this history.")
-    desk.view.playhead.seek(position)
+    playhead.seek(position)
+    if isinstance(entry.row, Finding) and entry.row.time > playhead.now:
+        playhead.seek_time(entry.row.time)  # A leak is proved only when the turn that dropped it ends.
     desk.view.renew()
     desk.over.clear()
 

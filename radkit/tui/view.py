@@ -13,7 +13,8 @@ from radkit.analysis.playhead import Playhead
 from radkit.trace.events import Event
 from radkit.trace.state import Model
 from radkit.trace.words import Names, short_node, short_repo
-from radkit.tui.drawing.text import Line
+from radkit.tui.drawing.grid import WIDEST_COLUMN
+from radkit.tui.drawing.text import Line, fit, size_of
 from radkit.tui.signs import LEVELS
 
 TALL = 34
@@ -104,4 +105,6 @@ class View:
     def _named(self, name: str, short_id: str, style: str, brief: bool) -> Line:
         if name == short_id or (brief and not self.wide):
             return [(name, style)]
-        return [(name, style), (f" {short_id}", "dim")]
+        # A peer chooses its own alias, and must not be able to push its id out of sight.
+        room = WIDEST_COLUMN - len(short_id) - 1
+        return [*fit([(name, style)], min(size_of(name), room)), (f" {short_id}", "dim")]

@@ -20,6 +20,7 @@ def stage_began(node: NodeState, event: StageBegan) -> None:
         worker.stage, worker.rid = event.stage, event.rid
     if fetch := node.active.get(event.fetch):
         fetch.stage, fetch.moved_at = event.stage, event.time
+        fetch.objects = fetch.total = 0  # Each stage that has a pack has one of its own.
         append(fetch.stages, Note(event.stage, event.time, event.seq))
     elif (connection := node.connections.get(event.conn)) and event.stream in connection.streams:
         connection.streams[event.stream].rid = event.rid  # Only its worker learns what a peer asked for.

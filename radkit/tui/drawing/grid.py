@@ -11,6 +11,7 @@ Cell = Words | Callable[[int], Line]
 """A picture is a function of the width that it is given."""
 
 GAP = 2
+WIDEST_COLUMN = 34
 
 
 class Column(Struct, frozen=True):
@@ -21,7 +22,7 @@ class Column(Struct, frozen=True):
     """0 if it is always shown. The higher it is, the sooner the column is dropped."""
     grows: int = 0
     """If not 0, the column takes all the width that is left, and needs at least this much."""
-    limit: int = 34
+    limit: int = WIDEST_COLUMN
     scale: Callable[[int], Line] | None = None
     """Draws the heading of a column of pictures."""
 

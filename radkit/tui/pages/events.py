@@ -97,6 +97,6 @@ class EventsPage(Page):
 
     def arrange(self) -> Part:
         if self.view.wide:
-            return Beside(Stack(self.events, breadth=7), Stack(self.details, breadth=3))
+            return Beside(Stack(self.events, breadth=5), Stack(self.details, breadth=3))
         self.events.weight, self.details.weight = 3, 1
         return Stack(self.events, self.details)

@@ -36,8 +36,8 @@ class Timelines(Table):
     def key(self, row: Timeline) -> Hashable:
         return row.rid
 
-    def rank(self, row: Timeline) -> Any:
-        return row.holder != "nobody", not row.holder
+    def rank(self, entry: Entry) -> Any:
+        return entry.row.holder != "nobody", not entry.row.holder
 
     def zoom(self, closer: bool) -> None:
         """The window always ends at the playhead. Zoomed right out, it begins with the first fetch."""
@@ -64,7 +64,7 @@ class Timelines(Table):
             return spread([(f"├ {duration(self._span_ns())} ago", "dim")], [("now ┤", "dim")], width)
 
         return [
-            Column("repository", lambda e: self.view.repo(e.row.rid), limit=24),
+            Column("repository", lambda e: self.view.repo(e.row.rid)),
             Column(
                 "held by", lambda e: signs.holder(harmless(e.row.holder)) if e.row.holder else ("free", "dim")
             ),
@@ -95,8 +95,12 @@ class Fetches(Table):
     def rows(self, scene: Scene) -> list[FetchRow]:
         return views.fetches(scene.node, scene.now)
 
-    def rank(self, row: FetchRow) -> Any:
-        return _ACTIVE.index(row.state) if row.state in _ACTIVE else len(_ACTIVE)
+    def rank(self, entry: Entry) -> Any:
+        """The active ones, then the latest to end. Those that had nothing to do come last."""
+        state, ended = entry.row.state, self.view.moment.model.nodes[entry.node].ended.get(entry.row.id)
+        if ended:
+            return 1, state == "skipped", -(ended.ended_at or 0)
+        return 0, state != "leaked", state != "slow"
 
     def columns(self) -> list[Column]:
         view = self.view
@@ -108,7 +112,12 @@ class Fetches(Table):
             Column("state", lambda e: signs.state(e.row.state)),
             Column("age", lambda e: duration(e.row.age_ns), right=True),
             Column("received", lambda e: signs.size(e.row.size), right=True, spare=4),
-            Column("rate", lambda e: signs.rate(e.row.rate), right=True, spare=5),
+            Column(
+                "rate",
+                lambda e: signs.rate(e.row.rate if e.row.state != "leaked" else 0),
+                right=True,
+                spare=5,
+            ),
             Column("timeout in", lambda e: signs.lapse(e.row.left_ns), right=True, spare=3),
             Column("doing", lambda e: doing(view, e.row, brief=not view.wide), grows=30 if view.wide else 20),
         ]
@@ -170,8 +179,8 @@ class Waiters(Table):
     def rows(self, scene: Scene) -> list[WaiterRow]:
         return views.waiters(scene.node, scene.now)
 
-    def rank(self, row: WaiterRow) -> Any:
-        return row.state != "stranded", row.state != "waiting"
+    def rank(self, entry: Entry) -> Any:
+        return entry.row.state != "stranded", entry.row.state != "waiting"
 
     def columns(self) -> list[Column]:
         view = self.view

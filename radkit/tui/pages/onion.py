@@ -133,15 +133,15 @@ class Holders(AboutFetch):
             return [[("No fetch is chosen.", "dim")]]
         scene, fetch = chosen
         row = views.fetch_row(scene.node, fetch, scene.now)
-        lines = _side_by_side(custody(scene.node, fetch), width)
+        lines = _side_by_side(custody(scene.node, fetch), width) + [[]] * self.view.tall
         if fetch.leak:
             finding = leak_finding(scene, fetch)
-            lines += labelled("Skipped", finding.skipped, width, 8, "bad")
-            return lines + labelled("Remedy", finding.remedy, width, 8, "good")
+            lines += labelled("Remedy", finding.remedy, width, 8, "good")
+            return lines + labelled("Skipped", finding.skipped, width, 8, "bad")
         cause = f"cause: {row.trigger}" if row.trigger else ""
         timeout = "" if row.left_ns is None else f"times out in {duration(row.left_ns)}"
         facts = joined([cause, duration(row.age_ns), signs.size(row.size), signs.rate(row.rate), timeout])
-        lines += labelled("So far", facts, width, 8)
+        lines += labelled("Facts", facts, width, 8)
         if fetch.ended_at is None:
             return lines + labelled("Now", doing(self.view, row), width, 8)
         return lines + labelled("Ended", joined([signs.state(row.state), doing(self.view, row)]), width, 8)

@@ -19,7 +19,7 @@ from radkit.tui.pages.markers import Timelines
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Pane, Sheet, Table
 from radkit.tui.reports import Explained, finding_body, finding_heading, verdict
-from radkit.tui.view import View
+from radkit.tui.view import Entry, View
 
 
 class Findings(Table):
@@ -37,8 +37,8 @@ class Findings(Table):
     def key(self, row: Finding) -> Hashable:
         return row.check, row.rid, row.peer, row.fetch
 
-    def rank(self, row: Finding) -> Any:
-        return self.view.moment.findings.index(row)
+    def rank(self, entry: Entry) -> Any:
+        return entry.row.healed, entry.row.certainty == "unknown", entry.row.severity != "error"
 
     def columns(self) -> list[Column]:
         return []
@@ -99,8 +99,8 @@ class Repositories(Table):
     def key(self, row: Standing) -> Hashable:
         return row.rid
 
-    def rank(self, row: Standing) -> Any:
-        return row.urgency
+    def rank(self, entry: Entry) -> Any:
+        return entry.row.urgency
 
     def columns(self) -> list[Column]:
         return [
@@ -186,10 +186,12 @@ class OverviewPage(Page):
     def arrange(self) -> Part:
         if self.focus is self.findings and not self.findings.count() and not self.findings.filter_text:
             self.focus = self.repositories
-        blind = self.blind if self.view.tall and self.blind.data() else None
+        self.blind.weight = 0 if self.view.tall else 1
+        blind = self.blind if self.blind.data() else None
         timelines = self.timelines if self.view.tall and self.timelines.count() else None
         if self.view.wide:
             middle = Beside(Stack(self.repositories, breadth=4), Stack(self.explained, breadth=3), weight=2)
             return Stack(self.findings, middle, timelines, self.pulse, self.lately, blind)
-        lately = self.lately if self.view.tall or not self.findings.count() else None
+        crowded = blind or (self.findings.count() and self.repositories.count() > 2)
+        lately = self.lately if self.view.tall or not crowded else None
         return Stack(self.findings, self.repositories, timelines, self.pulse, lately, blind)

@@ -32,8 +32,8 @@ class Peers(Table):
     def key(self, row: PeerRow) -> Hashable:
         return row.peer if row.session else row.conn
 
-    def rank(self, row: PeerRow) -> Any:
-        return not row.mismatch, row.session != "connected"
+    def rank(self, entry: Entry) -> Any:
+        return not entry.row.mismatch, entry.row.session != "connected"
 
     def columns(self) -> list[Column]:
         return [
@@ -89,13 +89,15 @@ class Comparison(Sheet):
             return [("≠ They disagree. ", "bad strong"), (peer.mismatch, "")]
         if peer.session != "connected" or peer.ended:
             return "○ No.", "warn"
+        if peer.wire == "unknown":
+            return "? The service says so. The control socket does not show the wire's side.", "warn"
         if peer.wire == "established":
             return "✓ Yes. The service and the wire agree.", "good"
-        return "? The service says so, and the wire's side is not known.", "warn"
+        return "? The service says so, but the wire is not seen to have a connection.", "warn"
 
     def _facts(self, peer: PeerRow) -> list[str]:
-        if not peer.wire:
-            return ["no connection"]
+        if peer.wire in ("", "unknown"):
+            return [peer.wire or "no connection"]
         facts = [f"connection {peer.conn} {peer.wire}", peer.wire_link, peer.address]
         if self.view.from_outside:
             return facts

@@ -207,6 +207,8 @@ class ReactorPage(Page):
 
     def arrange(self) -> Part:
         self.steps.weight = 2 if self.view.tall else 0
+        if self.view.from_outside:
+            return Stack(self.health, self.slow, self.turns)
         if self.view.wide:
             top = Beside(Stack(self.health, breadth=3), Stack(self.slow, breadth=2), weight=0)
             return Stack(top, self.turns, self.steps)

@@ -64,7 +64,7 @@ class Causes(Listing):
         self._complete = chain.complete
         self._all = [Entry(step.event.node, step.event, step.position) for step in chain.steps]
         self._entries = self._all
-        self._cursor = len(self._entries) - 1
+        self._cursor = 0
 
     def schema(self) -> Schema:
         return EVENTS
@@ -73,7 +73,7 @@ class Causes(Listing):
         super().set_filter(text)
         wanted = self.parsed(text)
         self._entries = [entry for entry in self._all if wanted(entry.row)]
-        self._cursor = len(self._entries) - 1
+        self._cursor = 0
 
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()
@@ -86,7 +86,7 @@ class Causes(Listing):
         return self._entries[index]
 
     def cursor(self) -> int:
-        return self._cursor
+        return self._cursor if self._entries else -1
 
     def select(self, index: int) -> None:
         self._cursor = index
@@ -134,7 +134,7 @@ class WhyPage(Page):
     def arrange(self) -> Part:
         answer = self.answer if self.answer.data() else None
         if self.view.wide and self.causes.count():
-            return Stack(answer, Beside(Stack(self.causes, breadth=7), Stack(self.details, breadth=3)))
+            return Stack(answer, Beside(Stack(self.causes, breadth=5), Stack(self.details, breadth=3)))
         return Stack(answer, self.causes)
 
 
