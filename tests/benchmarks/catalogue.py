@@ -1,7 +1,7 @@
 """Every table, with its workloads."""
 
-from tests.benchmarks.tables import Growth, Tracing, Versus
-from tests.benchmarks.workloads import gossip, process, scaling, transfers
+from tests.benchmarks.tables import Alone, Growth, Times, Tracing, Versus
+from tests.benchmarks.workloads import gossip, interfaces, limits, process, scaling, transfers
 
 _HEADLINE = (
     transfers.pull,
@@ -30,6 +30,16 @@ TABLES = (
         transfers.aged,
     ),
     Tracing("tracing", "The cost of tracing", *_HEADLINE),
+    Alone(
+        "limits",
+        "radkit alone",
+        limits.inspector_live,
+        limits.inspector_file,
+        limits.long_trace,
+        limits.notebooks,
+        limits.simulator,
+        limits.gibibyte,
+    ),
     Growth(
         "scaling",
         "Ten times the size",
@@ -39,6 +49,16 @@ TABLES = (
         scaling.peers,
         scaling.routes,
         scaling.events,
+    ),
+    Times("commands", "Commands that take no input", interfaces.plain_commands, sides=("radkit",)),
+    Times(
+        "interfaces",
+        "Commands, the Python API and the notebook views",
+        interfaces.node_commands,
+        interfaces.trace_commands,
+        interfaces.api,
+        interfaces.views,
+        sides=("small", "large"),
     ),
 )
 

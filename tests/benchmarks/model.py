@@ -20,6 +20,11 @@ def expect(found, wanted, what):
         raise OutcomeError(f"{what}: expected {str(wanted)[:200]}, but found {str(found)[:200]}")
 
 
+def expect_in(words, text):
+    if words not in text:
+        raise OutcomeError(f"expected {words!r} in {text[:500]!r}")
+
+
 class Sample(Struct, frozen=True):
     value: float
     cpu: float | None = None

@@ -72,9 +72,13 @@ class Alone(Table):
         return [show(figure.median, row.unit), show(figure.cpu), show(row.target, row.unit)], is_met
 
 
-class Sizes(Table):
-    sides = ("small", "large")
-    headings = ("Small", "Large")
+class Times(Table):
+    """Figures without a target."""
+
+    def __init__(self, name, title, *workloads, sides):
+        super().__init__(name, title, *workloads)
+        self.sides = sides
+        self.headings = tuple(side if side == "radkit" else side.title() for side in sides)
 
     def judge(self, row, figures):
         return [show(figures[side].median, row.unit) for side in self.sides], None

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 VERSION = 1
 """Raise this when a generator changes."""
@@ -19,6 +20,8 @@ def cached(name, fill):
         draft = FOLDER / f"{name}.tmp"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        fill(draft)
+        with patch("os.fsync", lambda descriptor: None):  # One sync at the end does for all.
+            fill(draft)
+        os.sync()
         draft.rename(path)
     return path

@@ -6,7 +6,7 @@ from tests.benchmarks.inputs import gossip as bursts
 from tests.benchmarks.inputs import repositories as stored_repositories
 from tests.benchmarks.inputs.traces import trace
 from tests.benchmarks.meter import Stopwatch, peak_memory, settle
-from tests.benchmarks.model import Row, Sample, expect, workload
+from tests.benchmarks.model import Row, Sample, expect, expect_in, workload
 from tests.benchmarks.pinger import Pinger
 from tests.benchmarks.workloads.gossip import connect_idle_peers, count_connected, deliver, stored
 from tests.benchmarks.workloads.transfers import timed_clone
@@ -91,5 +91,5 @@ def events(stage):
     path = trace(stage.sized(100_000, 1_000_000))
     while True:
         finished = stage.radkit("trace", "stats", path)
-        expect("wire.message-in" in finished.output, True, "whether the messages were counted")
+        expect_in("wire.message-in", finished.output)
         yield [finished.time, finished.memory]

@@ -21,9 +21,8 @@ PATIENCE = 300
 
 def prepare_clone(client, server, rid):
     """Seed only once the server's inventory has been heard, or that would start the clone early."""
-    if not client.link_to(server):
-        client.connect(server)
-        settle(client, server)
+    client.connect(server)
+    settle(client, server)
     client.client.seed(rid)
 
 
@@ -34,8 +33,9 @@ def clone(client, server, rid):
 
 
 def timed_clone(client, server, rid):
-    prepare_clone(client, server, rid)
+    client.connect(server)
     stopwatch = Stopwatch(client, server)
+    client.client.seed(rid)  # Any sooner, and the inventory or the sync task could start the clone early.
     with stopwatch.lap():
         clone(client, server, rid)
     sample = stopwatch.sample()
@@ -115,13 +115,11 @@ def clone_small(stage):
     projects = _small_projects()
     server, client = stage.host("seed", *projects), stage.host("laptop")
     stage.start(server, client)
-    prepare_clone(client, server, projects[0].rid)
+    client.connect(server)
     while projects:
-        batch = [projects.pop() for _ in range(5)]
-        for project in batch:
-            prepare_clone(client, server, project.rid)
         stopwatch = Stopwatch(client, server)
-        for project in batch:
+        for project in [projects.pop() for _ in range(5)]:
+            client.client.seed(project.rid)
             with stopwatch.lap():
                 clone(client, server, project.rid)
             project.check_copy(client)
@@ -191,8 +189,10 @@ def clone_together(stage):
         server, clients = stage.host("seed", repository), [stage.host("laptop") for _ in range(8)]
         with stage.running(server, *clients), ThreadPoolExecutor(len(clients)) as pool:
             for client in clients:
-                prepare_clone(client, server, repository.rid)
+                client.connect(server)
             stopwatch = Stopwatch(server, *clients)
+            for client in clients:
+                client.client.seed(repository.rid)
             with stopwatch.lap():
                 for cloning in [pool.submit(clone, client, server, repository.rid) for client in clients]:
                     cloning.result()
