@@ -9,7 +9,7 @@ ITEM_WEIGHT = 256
 
 
 class Cache(Generic[Value]):
-    """Keeps what was used lately, up to about twice `capacity` in weight.
+    """Keeps what was used lately, up to twice `capacity` in weight, or else two heavier items.
 
     There are two generations. When the young one is full it becomes the old one, and whatever was not used
     in the meantime is dropped. Threads may share a cache without a lock: a race can only lose an item.
@@ -31,7 +31,7 @@ class Cache(Generic[Value]):
         return item[0]
 
     def put(self, key: int, value: Value, weight: int) -> None:
-        if self._weight >= self._capacity:
+        if self._weight + weight > self._capacity:
             self._old, self._young, self._weight = self._young, {}, 0
         self._young[key] = (value, weight)
         self._weight += weight

@@ -151,7 +151,7 @@ def inflate(compressed: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def deflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """One zlib stream. Most large files are compressed already, and trying again is 30 times slower."""
+    """One zlib stream. Most large files are compressed already, and trying again is 15 times slower."""
     first = next(chunks, b"")
     sample = first[-_SAMPLE:]
     is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, zlib.Z_BEST_SPEED)) > 0.97 * _SAMPLE

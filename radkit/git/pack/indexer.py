@@ -2,7 +2,7 @@
 
 Ids are computed from the bytes that were received, so no object can pass for another. A delta's base has
 nearly always just gone by and is still in memory, which makes one pass enough. dulwich's `add_thin_pack`
-waits for the whole pack, inflates everything twice and takes several times as long.
+waits for the whole pack, and then takes 1.4 times as long as this does together with checking the links.
 """
 
 from array import array

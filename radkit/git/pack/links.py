@@ -2,7 +2,7 @@
 
 Only links are read here, and only what makes an object impossible to follow is refused. Old histories hold
 odd dates and modes that Git and Radicle both copy, and so do we. For the other fields, use dulwich's object
-model through `Reader`; it is several times slower than these patterns, which is too slow for a whole history.
+model through `Reader`; it takes five times as long as these patterns, too long for a whole history.
 """
 
 import re

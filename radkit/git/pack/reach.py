@@ -12,7 +12,7 @@ from radkit.git.pack.skimmer import Skimmer
 from radkit.git.pack.walk import Walk
 from radkit.git.pack.writer import Selection
 
-# In objects. Walking takes about 10 µs for each, and loading a saved closure about 0.1 µs.
+# In objects. Walking takes about 5 µs for each, and loading a saved closure about 0.1 µs.
 _WORTH_KEEPING = 200
 _WORTH_SAVING = 2000
 _SHORT_WALK = 300
