@@ -113,9 +113,15 @@ class _Search(Struct):
         found = []
         for seed in batch:
             with _collected_afterwards():
-                failures = run(draw(seed).scenario, variant=self.variant, seed=seed).failures
+                failures = self._failures(seed)
             found += [(seed, failure) for failure in failures if self.check in (ANY, failure.check)][:1]
         return found
+
+    def _failures(self, seed: int) -> list[Finding]:
+        try:
+            return run(draw(seed).scenario, variant=self.variant, seed=seed).failures
+        except LabError as error:
+            raise LabError(f"seed {seed} could not be run to its end: {error}") from None
 
 
 @contextmanager
