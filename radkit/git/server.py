@@ -6,8 +6,8 @@ from binascii import unhexlify
 from contextlib import suppress
 from typing import NamedTuple
 
+from radkit.git.advertised import Advertised, Refs
 from radkit.git.channel import Channel
-from radkit.git.offer import Offer, Refs
 from radkit.git.pack.objects import Objects
 from radkit.git.pack.writer import PackWriter, Selection
 from radkit.git.pktline import (
@@ -69,7 +69,7 @@ class _Server:
     def __init__(self, request: Request, refs: Refs, objects: Objects, tracer: Tracer) -> None:
         self._channel, self._packets = request.channel, request.packets
         self._objects, self._tracer = objects, tracer
-        self._offer = Offer(refs, objects)
+        self._advertised = Advertised(refs, objects)
         self._unsent: list[bytes] = []
         self._sent_at = time.monotonic()
 
@@ -97,7 +97,7 @@ class _Server:
             for line in arguments
             if line.startswith(b"ref-prefix ")
         ]
-        refs = self._offer.listing(prefixes)
+        refs = self._advertised.listing(prefixes)
         self._unsent.append(encode_lines(f"{oid.hex()} {name}" for name, oid in refs.items()) + FLUSH)
 
     def _fetch(self, arguments: list[bytes]) -> None:
@@ -112,7 +112,7 @@ class _Server:
                 raise self._refuse(line)
 
         self._objects.refresh()
-        if (unknown := self._offer.first_not_offered(wants)) is not None:
+        if (unknown := self._advertised.first_unreachable(wants)) is not None:
             self._tracer.emit(WorkerWarned(warning=f"the peer wants {unknown.hex()}, which no ref reaches"))
             self._unsent.append(encode_lines([f"ERR upload-pack: not our ref {unknown.hex()}"]))
             return

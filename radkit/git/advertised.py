@@ -1,4 +1,4 @@
-"""What a server offers on one stream: its refs, and the objects that they reach.
+"""What a server advertises on one stream: its refs, and the objects that they reach.
 
 Git serves any object whose id a client knows. But a repository may also hold history that was force-pushed
 away or that failed validation, and knowing an id should not be enough to get that.
@@ -19,7 +19,7 @@ Refs = Callable[[Sequence[str]], Mapping[str, bytes]]
 _NAMESPACE = re.compile(r"refs/namespaces/[^/]+/")
 
 
-class Offer:
+class Advertised:
     def __init__(self, refs: Refs, objects: Objects) -> None:
         self._refs, self._objects = refs, objects
         self._tips: set[bytes] = set()
@@ -40,7 +40,7 @@ class Offer:
         self._listed.update(listing)
         return listing
 
-    def first_not_offered(self, wants: set[bytes]) -> bytes | None:
+    def first_unreachable(self, wants: set[bytes]) -> bytes | None:
         """One of `wants` that no ref reaches, if there is any. The cheap explanations are tried first."""
         if not wants <= self._tips:
             # A pull lists a few nodes' signed refs, and then wants the other refs of just those nodes.
