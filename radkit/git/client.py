@@ -144,7 +144,7 @@ class Conversation:
             if packet.startswith(PACK_BAND) and len(packet) > 1:
                 batch.append(memoryview(packet)[1:])
                 size += len(packet)
-            if size >= CHUNK_SIZE or (batch and not self._packets.buffered):
+            if size >= CHUNK_SIZE or (batch and not self._packets.holds_whole_packet):
                 yield b"".join(batch)
                 batch, size = [], 0
         yield b"".join(batch)

@@ -72,6 +72,11 @@ class PacketReader:
         return len(self._buffer) - self._at
 
     @property
+    def holds_whole_packet(self) -> bool:
+        """Whether `read` would return without waiting."""
+        return self.buffered >= max(4, self._next_length())
+
+    @property
     def holds_whole_message(self) -> bool:
         """Whether the unread bytes end as a message does, so that reading one is unlikely to wait."""
         return self._buffer.endswith(FLUSH, self._at)
@@ -83,12 +88,12 @@ class PacketReader:
     def read(self) -> bytes | Mark:
         if len(self._buffer) < self._at + 4:
             self._wait_for(4)
-        digits = self._buffer[self._at : self._at + 4]
-        length = int(digits, 16) if _LENGTH.match(digits) else -1
-        if length in (0, 1):
-            self._at += 4
-            return Mark(digits)
+        length = self._next_length()
         if not 4 <= length <= 4 + MAX_PAYLOAD:
+            digits = self._buffer[self._at : self._at + 4]
+            self._at += 4
+            if length in (0, 1):
+                return Mark(digits)
             raise FetchError("corrupt", f"{quote(digits)} is not the length of a Git packet")
         if len(self._buffer) < self._at + length:
             self._wait_for(length)
@@ -99,6 +104,10 @@ class PacketReader:
         """The lines of one message, without their newlines. A divider comes as an empty line."""
         while (packet := self.read()) is not Mark.FLUSH:
             yield packet.removesuffix(b"\n") if isinstance(packet, bytes) else b""
+
+    def _next_length(self) -> int:
+        match = _LENGTH.match(self._buffer, self._at)
+        return int(match[0], 16) if match else -1
 
     def _wait_for(self, size: int) -> None:
         while self.buffered < size:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radkit.git.client import Conversation, NotOurRefError
+from radkit.git.pack.format import BLOB
 from radkit.git.pack.incoming import Incoming
 from radkit.git.pktline import FLUSH, PACK_BAND, PROGRESS_BAND, encode_band, encode_lines
 from radkit.protocol.worker import FetchError
@@ -104,6 +105,16 @@ def test_progress_reaches_the_trace(untouched):
     tracer.emit = events.append
     converse(untouched, REPLY, tracer=tracer)
     assert (events[-1].size, events[-1].objects, events[-1].total) == (len(PACK), 3, 3)
+
+
+def test_a_slow_pack_is_taken_in_as_it_comes(untouched, monkeypatch):
+    monkeypatch.setattr("radkit.git.progress._INTERVAL_SECONDS", 0)
+    events = []
+    tracer = Tracer()
+    tracer.emit = events.append
+    pack = pack_of(*whole([*OBJECTS, (BLOB, os.urandom(200_000))]))
+    converse(untouched, CAPABILITIES + LISTING + PACKFILE + encode_band(PACK_BAND, pack) + FLUSH, 9999, tracer)
+    assert [event.size for event in events[:3]] == [65_515, 2 * 65_515, 3 * 65_515]
 
 
 @pytest.mark.parametrize(

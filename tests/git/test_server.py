@@ -4,6 +4,7 @@ import os
 import random
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from dulwich.protocol import pkt_line
@@ -192,6 +193,28 @@ def test_what_was_worked_out_survives_a_restart_and_damage_to_it_does_no_harm(
     server.objects.close()
     assert pull(server, Bare(tmp_path / "second"), [tip]) == source.reachable("main")
     assert len(reads) > 1500
+
+
+def test_clones_that_come_together_share_one_walk(source, monkeypatch):
+    tip = source.commit(*edits(400))
+    reads = spy_on_reads(monkeypatch)
+    objects, others = source.objects, []
+    with ThreadPoolExecutor(2) as pool:
+
+        def let_others_in():
+            if not others:
+                others.extend(pool.submit(objects.reach.select, objects, [tip], []) for _ in range(2))
+                wait(others, timeout=0.1)
+
+        first = objects.reach.select(objects, [tip], [], let_others_in)
+    assert [other.result().objects for other in others] == [first.objects] * 2
+    assert len(reads) < 1.5 * len(first.objects)
+
+
+def test_a_long_walk_shows_signs_of_life(small, target, monkeypatch):
+    monkeypatch.setattr("radkit.git.server._KEEP_ALIVE_SECONDS", -1)
+    assert b"packfile\n0005\1" in answer(small, command("fetch", f"want {small.tip().hex()}", "done"))
+    assert pull(small, target, [small.tip()]) == small.reachable("main")
 
 
 def test_anything_that_a_ref_reaches_may_be_wanted_and_is_in_the_pack(source, target):

@@ -1,7 +1,8 @@
 """Choosing the objects to send, and remembering large choices so that the next clone need not walk again."""
 
-from collections.abc import Callable, Collection
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from radkit.git.pack.cache import Cache
@@ -16,6 +17,8 @@ from radkit.git.pack.writer import Selection
 _WORTH_KEEPING = 200
 _WORTH_SAVING = 2000
 _SHORT_WALK = 300
+
+_PATIENCE_SECONDS = 10
 
 _NOTHING = Closure(frozenset(), frozenset(), {})
 _closures: Cache[list[Closure]] = Cache(150_000)  # Weighed in objects, of about 100 bytes each.
@@ -32,6 +35,7 @@ class Reach:
     def __init__(self, file: ClosureFile) -> None:
         self.file = file
         self._key = next(_keys)
+        self._walking = threading.Lock()
         self._unsaved: Closure | None = None
 
     def select(
@@ -42,12 +46,15 @@ class Reach:
         pulse: Callable[[], None] = lambda: None,
     ) -> Selection:
         """`wants` themselves, and what they reach that `haves` do not. All `haves` must be present."""
-        if all(len(known.objects) < _WORTH_SAVING for known in self._kept()) and self.file.path.exists():
-            # A small pull is over sooner than the file is read.
+        is_unread = all(_size(known) < _WORTH_SAVING for known in self._kept()) and self.file.path.exists()
+        if is_unread or self._walking.locked():
+            # A small pull is over sooner than the file is read, or than another peer's walk ends.
             with suppress(_LongWalkError):
                 return self._select(reader, wants, haves, _giving_up_after(_SHORT_WALK))
-            self._keep(self.file.load() or _NOTHING)
-        return self._select(reader, wants, haves, pulse)
+        with self._turn(pulse):
+            if is_unread:
+                self._keep(self.file.load() or _NOTHING)
+            return self._select(reader, wants, haves, pulse)
 
     def remember(self, closure: Closure) -> None:
         """Take note of a closure that was worked out elsewhere."""
@@ -63,6 +70,19 @@ class Reach:
     def forget(self) -> None:
         _closures.discard(self._key)
         self._unsaved = None
+
+    @contextmanager
+    def _turn(self, pulse: Callable[[], None]) -> Iterator[None]:
+        """Peers that hear one announcement all clone at once. One walk can do for them all, if they wait."""
+        for _ in range(_PATIENCE_SECONDS):
+            if self._walking.acquire(timeout=1):
+                try:
+                    yield
+                finally:
+                    self._walking.release()
+                return
+            pulse()
+        yield
 
     def _select(
         self, reader: Reader, wants: Collection[bytes], haves: Collection[bytes], pulse: Callable[[], None]
@@ -98,7 +118,8 @@ class Reach:
 
     def _keep(self, closure: Closure, instead_of: Closure = _NOTHING) -> None:
         if _size(closure) >= _WORTH_KEEPING:
-            others = [known for known in self._kept() if known is not instead_of]
+            replaced = [(each.tips, each.edge) for each in (closure, instead_of)]
+            others = [known for known in self._kept() if (known.tips, known.edge) not in replaced]
             kept = [closure, *sorted(others, key=_size, reverse=True)[:2]]
             _closures.put(self._key, kept, sum(map(_size, kept)))
 
