@@ -4,6 +4,7 @@ import re
 import time
 from binascii import unhexlify
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from radkit.git.advertised import Advertised, Refs
@@ -29,7 +30,9 @@ from radkit.trace.tracer import Tracer
 from radkit.version import __version__
 
 MAX_REQUEST_BYTES = 32 << 20
-"""For all the commands of a stream together: room for 600,000 wants and haves."""
+"""For all the commands of a stream together."""
+MAX_COMMAND_LINES = 600_000
+_MAX_HELD_ANSWERS = 4
 _KEEP_ALIVE_SECONDS = 2.0
 
 _HEADER = re.compile(rb"git-upload-pack /([\w:]+)\0(?:host=[^\0]*\0)?\0((?:[^\0]+\0)+)")
@@ -77,9 +80,9 @@ class _Server:
         self._unsent.append(encode_lines(_CAPABILITIES) + FLUSH)
         while True:
             # Answers to commands that came together go back together.
-            if not self._packets.holds_whole_message or len(self._unsent) > 4:
+            if not self._packets.holds_whole_message or len(self._unsent) > _MAX_HELD_ANSWERS:
                 self._flush()
-            if self._packets.at_end() or not (lines := list(self._packets.lines())):
+            if self._packets.at_end() or not (lines := self._read_command()):
                 return self._flush()
             divider = lines.index(b"") if b"" in lines else len(lines)
             head, arguments = lines[:divider], lines[divider + 1 :]
@@ -89,6 +92,12 @@ class _Server:
                 self._fetch(arguments)
             else:
                 raise self._refuse(lines[0])
+
+    def _read_command(self) -> list[bytes]:
+        lines = list(islice(self._packets.lines(), MAX_COMMAND_LINES + 1))
+        if len(lines) > MAX_COMMAND_LINES:
+            raise FetchError("limit", f"a Git command passes the limit of {MAX_COMMAND_LINES:,} lines")
+        return lines
 
     def _ls_refs(self, arguments: list[bytes]) -> None:
         self._tracer.emit(StageBegan(stage="ls-refs"))
@@ -102,15 +111,7 @@ class _Server:
 
     def _fetch(self, arguments: list[bytes]) -> None:
         self._tracer.emit(StageBegan(stage="pack"))
-        wants, haves, flags = set[bytes](), set[bytes](), set[bytes]()
-        for line in arguments:
-            if match := _OBJECT_LINE.fullmatch(line):
-                (wants if match[1] == b"want" else haves).add(unhexlify(match[2]))
-            elif line in _FETCH_FLAGS:
-                flags.add(line)
-            else:
-                raise self._refuse(line)
-
+        wants, haves, flags = self._parse_fetch(arguments)
         self._objects.refresh()
         if (unknown := self._advertised.first_unreachable(wants)) is not None:
             self._tracer.emit(WorkerWarned(warning=f"the peer wants {unknown.hex()}, which no ref reaches"))
@@ -133,6 +134,17 @@ class _Server:
             with suppress(FetchError):
                 self._flush(encode_band(ERROR_BAND, b"the repository is damaged\n"))
             raise FetchError("storage", f"cannot serve a damaged repository: {error}") from error
+
+    def _parse_fetch(self, arguments: list[bytes]) -> tuple[set[bytes], set[bytes], set[bytes]]:
+        wants, haves, flags = set[bytes](), set[bytes](), set[bytes]()
+        for line in arguments:
+            if match := _OBJECT_LINE.fullmatch(line):
+                (wants if match[1] == b"want" else haves).add(unhexlify(match[2]))
+            elif line in _FETCH_FLAGS:
+                flags.add(line)
+            else:
+                raise self._refuse(line)
+        return wants, haves, flags
 
     def _send_pack(self, wants: set[bytes], haves: list[bytes], flags: set[bytes]) -> None:
         selection = self._objects.reach.select(self._objects, wants, haves, self._keep_alive)

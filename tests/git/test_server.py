@@ -195,6 +195,15 @@ def test_what_was_worked_out_survives_a_restart_and_damage_to_it_does_no_harm(
     assert len(reads) > 1500
 
 
+def test_what_one_peer_wanted_and_had_does_not_leak_into_the_next_peer_s_pack(source, target, tmp_path):
+    tip = source.commit(*edits(80))
+    dropped = source.commit({"password": b"pushed by mistake"}, branch="other")
+    pull(source, target, [dropped])
+    pull(source, target, [tip, dropped], [dropped])
+    source.git("update-ref", "-d", "refs/heads/other")
+    assert pull(source, Bare(tmp_path / "next"), [tip]) == source.reachable("main")
+
+
 def test_clones_that_come_together_share_one_walk(source, monkeypatch):
     tip = source.commit(*edits(400))
     reads = spy_on_reads(monkeypatch)
@@ -280,6 +289,11 @@ def test_a_shallow_clone_is_refused_in_words(small):
     with pytest.raises(FetchError, match="deepen 1"):
         small.serve(channel)
     assert b"ERR upload-pack: 'deepen 1' is not supported" in channel.sent
+
+
+def test_an_endless_command_is_refused(small):
+    with pytest.raises(FetchError, match="limit of 600,000 lines"):
+        answer(small, b"0006ab" * 600_001)
 
 
 @pytest.mark.parametrize("by_offset", ["true", "false"])

@@ -26,7 +26,7 @@ _keys = count()
 
 
 class _LongWalkError(Exception):
-    pass
+    """A walk that was tried in the hope that it would be short is not."""
 
 
 class Reach:
@@ -103,15 +103,15 @@ class Reach:
         known = known if above.met else _NOTHING
         below = walk_from(known.edge, {})
 
-        objects = known.objects
-        if found := above.found | below.found:
-            objects = objects | found
-            tips = frozenset(oid for oid in wants if oid in objects)
-            closure = Closure(tips, frozenset(above.edge | below.edge), objects)
+        found = above.found | below.found
+        objects = known.objects | found if found else known.objects
+        if already_had := [oid for oid in wants if oid not in objects]:
+            return Selection({*objects, *already_had}, above.had, above.earlier)
+        if found:
+            closure = Closure(frozenset(wants), frozenset(above.edge | below.edge), objects)
             self._keep(closure, instead_of=known)
             self._mark_unsaved(closure, work=len(found))
-        already_had = [oid for oid in wants if oid not in objects]
-        return Selection({*objects, *already_had} if already_had else objects, above.had, above.earlier)
+        return Selection(objects, above.had, above.earlier)
 
     def _kept(self) -> list[Closure]:
         return _closures.get(self._key) or []
