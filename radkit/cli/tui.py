@@ -164,7 +164,7 @@ def node_of_its_own(home: Path) -> Iterator[None]:
 
 
 def _set_up(desk: "Desk", page: str, at: str | None, text: str, pane: str | None) -> None:
-    from radkit.tui.panes import Listing
+    from radkit.tui.listings import Listing
     from radkit.tui.travel import go_to
 
     desk.turn_to(page)

@@ -3,9 +3,9 @@
 It only draws; whatever has to be worked out comes from `radkit.analysis`. Read it from the inside out:
 
 - `drawing/` has lines of text, tables and layout, and knows nothing of Radicle;
-- `view` is the moment that is looked at, and `pages/` turn it into panes;
+- `view` is the moment that is looked at, and `pages/` show it in `panes` and `listings`;
 - `desk` holds the pages and draws the whole screen, and `commands` is all that a key can do to it;
-- `app` is the only module that knows Textual. It paints what the desk draws.
+- `app` paints what the desk draws, on the Textual app in `canvas`.
 """
 
 from collections.abc import Callable

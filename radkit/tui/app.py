@@ -6,6 +6,7 @@ which keys are served, and draws at a pace of its own.
 
 import asyncio
 import gc
+import signal
 import time
 
 from textual import events
@@ -52,6 +53,8 @@ class Inspector(CanvasApp[None]):
     def on_mount(self) -> None:
         if not self.is_headless:
             gc.freeze()  # Or else each full collection walks all that was imported, and a key has to wait.
+            for ending in (signal.SIGTERM, signal.SIGHUP):  # Give the terminal back, and let callers tidy up.
+                asyncio.get_running_loop().add_signal_handler(ending, self.exit)
         self.repaint()
         self.run_worker(self._keep_up())
 

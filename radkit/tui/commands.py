@@ -10,12 +10,12 @@ from radkit.protocol.errors import RadkitError
 from radkit.tui import sharing, travel
 from radkit.tui.desk import Desk
 from radkit.tui.drawing.layout import ENDLESS
+from radkit.tui.listings import Feed, Listing
 from radkit.tui.pages import PAGES
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.help import HelpPage, Topics
 from radkit.tui.pages.markers import Timelines
 from radkit.tui.pages.why import DetailsPage, WhyPage
-from radkit.tui.panes import Feed, Listing
 from radkit.tui.prompts import Choice, FilterPrompt, Picker, trouble
 from radkit.tui.remote import node_choices
 

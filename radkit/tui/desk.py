@@ -18,9 +18,10 @@ from radkit.tui import bars
 from radkit.tui.drawing.layout import Layout, Place
 from radkit.tui.drawing.look import Look
 from radkit.tui.drawing.text import Line, Span, fit, width_of, wrap
+from radkit.tui.listings import Feed, Table
 from radkit.tui.pages import PAGES
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Feed, Pane, Table
+from radkit.tui.panes import Pane
 from radkit.tui.prompts import Prompt, trouble
 from radkit.tui.view import TALL, WIDE, Entry, View
 
@@ -213,7 +214,7 @@ class Desk:
         return [time_bar, bars.key_bar(self._hints(), width)]
 
     def _hints(self) -> list[tuple[str, str]]:
-        running = self.view.history.source.now() is not None
+        running = self.view.history.source.about.live
         space = "pause" if self.view.playhead.state == "playing" or running else "play"
         if running and self.view.playhead.state == "paused":
             space = "go live"

@@ -1,6 +1,5 @@
 """Every field of one row, with ids in full and messages decoded."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -12,8 +11,9 @@ from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, labelled, wrap
-from radkit.tui.panes import Sheet, entry_data
-from radkit.tui.view import Entry, View
+from radkit.tui.listings import entry_data
+from radkit.tui.panes import Companion
+from radkit.tui.view import Entry
 
 _STAMPS = ("event", "seq", "time", "node", "thread", "turn", "cause")
 """Every event has these, so they come after what is special about it."""
@@ -30,15 +30,8 @@ def data_of(entry: Entry) -> dict[str, Any]:
     return described(entry.row) if isinstance(entry.row, Event) else entry_data(entry)
 
 
-class Details(Sheet):
+class Details(Companion):
     title = "Details"
-
-    def __init__(self, view: View, chosen: Callable[[], Entry | None]) -> None:
-        super().__init__(view)
-        self._chosen = chosen
-
-    def selected(self) -> Entry | None:
-        return self._chosen()
 
     def data(self) -> list[Any]:
         return [data_of(entry)] if (entry := self.selected()) else []

@@ -10,7 +10,7 @@ from radkit.analysis.filter import FilterError
 from radkit.protocol.errors import RadkitError
 from radkit.tui.drawing.editor import Editor
 from radkit.tui.drawing.text import Line, fit, spread, styled, wrap
-from radkit.tui.panes import Listing
+from radkit.tui.listings import Listing
 
 _CHOICES_SHOWN = 10
 _LAST_WORD = re.compile(r"(?:(\w+)!?[=~](?:[^\s,]*,)*)?([\w.-]*)$")
@@ -58,7 +58,7 @@ class Prompt:
 
     def above(self, width: int, height: int) -> list[Line]:
         """What goes over the line that is typed in."""
-        return wrap((self.problem, "bad") if self.problem else (self.hint, "dim"), width)[:3]
+        return wrap((self.problem, "bad") if self.problem else (self.hint, "dim"), width)[: height // 2]
 
     def draw(self, width: int, height: int) -> list[Line]:
         typed = [

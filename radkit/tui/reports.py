@@ -1,6 +1,5 @@
 """Findings and explanations as paragraphs, in the words that `doctor` and `explain` print."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -10,7 +9,7 @@ from radkit.analysis.diagnosis import diagnose
 from radkit.analysis.explain import Explanation, explain_for
 from radkit.trace.words import counted
 from radkit.tui.drawing.text import Line, Span, labelled, wrap
-from radkit.tui.panes import Sheet
+from radkit.tui.panes import Companion
 from radkit.tui.view import Entry, View
 
 
@@ -67,17 +66,10 @@ def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
     return lines
 
 
-class Explained(Sheet):
+class Explained(Companion):
     """Why the chosen repository is, or is not, up to date."""
 
     title = "Why"
-
-    def __init__(self, view: View, chosen: Callable[[], Entry | None]) -> None:
-        super().__init__(view)
-        self._chosen = chosen
-
-    def selected(self) -> Entry | None:
-        return self._chosen()
 
     def data(self) -> list[Any]:
         explanation = explanation_of(self.view, self.selected())

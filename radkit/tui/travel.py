@@ -13,7 +13,7 @@ from radkit.trace.events.reactor import TurnEnded
 from radkit.tui.desk import Desk
 from radkit.tui.pages.why import position_of
 from radkit.tui.prompts import Prompt
-from radkit.tui.view import View
+from radkit.tui.view import Entry, View
 
 _LEAPS = 20
 _CLOCK = re.compile(r"(?:([0-9]{1,6}):)?([0-9]{1,6}):([0-9]{1,2}(?:\.[0-9]{1,9})?)")
@@ -24,8 +24,7 @@ PLACES = "a time (1:02.5 or 90s), a step (+5s, -200ms), a share (50%) or an even
 
 def toggle(desk: Desk) -> None:
     playhead = desk.view.playhead
-    source = playhead.capture.source
-    running = source.now() is not None or bool(source.status)
+    running = playhead.capture.source.about.live
     if playhead.state == "playing" or (playhead.state == "following" and running):
         playhead.pause()
     elif running:
@@ -72,7 +71,9 @@ def step_turn(desk: Desk, direction: int) -> None:
 
 def step_hop(desk: Desk, direction: int) -> None:
     _step(desk, direction, "hop of a marker", MarkerSet, MarkerMoved, MarkerCleared, MarkerUnheld)
-    desk.say(desk.view.moment.names.say(desk.view.history[desk.view.playhead.position]), "accent")
+    event = desk.view.history[desk.view.playhead.position]
+    desk.tab.arrive(Entry(event.node, event))
+    desk.say(desk.view.moment.names.say(event), "accent")
 
 
 def _step(desk: Desk, direction: int, what: str, *kinds: type[Event]) -> None:
@@ -90,8 +91,9 @@ def to_row(desk: Desk) -> None:
     if position is None:
         raise RadkitError("That moment is not in this history.")
     playhead.seek(position)
-    if isinstance(entry.row, Finding) and entry.row.time > playhead.now:
-        playhead.seek_time(entry.row.time)  # A leak is proved only when the turn that dropped it ends.
+    if isinstance(entry.row, Finding) and type(playhead.history[position]) is not TurnEnded:
+        # Nothing is held against a node until its turn has ended.
+        playhead.step(1, lambda event: type(event) is TurnEnded and event.node == entry.node)
     desk.view.renew()
     desk.over.clear()
 

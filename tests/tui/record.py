@@ -17,10 +17,11 @@ from radkit.lab.demo.stories import INTO_THE_PACK, leak_2
 from radkit.protocol.service import commands
 from radkit.trace.events.service import FetchFailed
 from radkit.trace.events.worker import Progressed
+from radkit.tui.commands import press
 from radkit.tui.desk import Desk
 from radkit.tui.sharing import save
 
-PICTURE_SIZE = (132, 38)
+PICTURE_SIZE = (132, 42)
 
 
 def publish(network, name, commits):
@@ -68,16 +69,16 @@ def play(network):
 def main(target):
     with DemoNetwork("leak-2") as network:
         play(network)
-        is_picture = target.suffix == ".svg"
-        with Desk.open(*(network.homes[:1] if is_picture else network.homes)) as desk:
+        with Desk.open(*network.homes) as desk:
             desk.view.history.catch_up()
-            desk.title = "a node of the lab, with Leak 2 planted"
-            desk.turn_to("overview")
-            desk.draw(*PICTURE_SIZE)
-            if is_picture:
-                save(desk, target)
-            else:
+            if target.suffix != ".svg":
                 desk.view.history.save(target)
+                return
+            desk.title = "a node of the lab, with Leak 2 planted"
+            for key in ("n", "tab", "down", "shift+tab"):
+                desk.draw(*PICTURE_SIZE)
+                press(desk, key)
+            save(desk, target)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from radkit.analysis.checks.pace import SECOND_NS
 from radkit.analysis.filter import EVENTS, Schema
 from radkit.analysis.matches import Wanted
 from radkit.trace.events import Event
@@ -12,8 +13,9 @@ from radkit.tui.details import Details, described
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, styled
+from radkit.tui.listings import Feed
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Feed, Pane
+from radkit.tui.panes import Pane
 from radkit.tui.view import Entry, View
 
 LEVELS = ("trace", "info", "warn", "debug")
@@ -49,12 +51,12 @@ class Events(Feed):
 
     def question(self) -> object:
         # An age changes with time, so a filter that asks for one is put again every second.
-        ages = "age" in self.filter_text and self.parsed(self.filter_text).uses_clock
+        second = self.view.moment.now // SECOND_NS if self.filter_uses_clock else 0
         return (
             super().question(),
             self.level,
             self.among,
-            self.view.moment.now // 1_000_000_000 if ages else 0,
+            second,
         )
 
     def wanted(self) -> Wanted | None:

@@ -65,9 +65,10 @@ class HelpPage(Page):
             asking["What this source cannot show"] = [("·", sentence) for sentence in blind]
         filters: Topics = {"Filters": FILTERS}
         self.whole = Guide(self.view, "Help", asking | self._keys | filters)
-        self.asking = Guide(self.view, "Help", asking | filters)
-        self.keys = Guide(self.view, "Keys", self._keys)
-        return {"help": self.whole, "keys": self.keys, "questions": self.asking}
+        first, second, *rest = self._keys.items()
+        self.asking = Guide(self.view, "Help", asking | dict([first, second]) | filters)
+        self.keys = Guide(self.view, "More keys", dict(rest))
+        return {"help": self.whole, "questions": self.asking, "keys": self.keys}
 
     def arrange(self) -> Part:
         return Beside(self.asking, self.keys) if self.view.wide else Stack(self.whole)

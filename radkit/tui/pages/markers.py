@@ -14,8 +14,9 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, Words, bar, joined, spread
+from radkit.tui.listings import Table
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Table
+from radkit.tui.panes import Pane
 from radkit.tui.view import Entry, View
 
 _SHORTEST_WINDOW_NS = 10_000
@@ -132,7 +133,7 @@ def doing(view: View, fetch: FetchRow, brief: bool = False) -> Words:
     line: Line = [(f"{fetch.stage or 'started'} ", "good")]
     if brief:  # It also has to stand in for the columns that a narrow screen drops.
         share = f"{fetch.objects / fetch.total:.0%} " if fetch.total else ""
-        return [*line, (share + signs.size(fetch.size), ""), (f" {signs.rate(fetch.rate)}", "dim")]
+        return [*line, (share + signs.size(fetch.size), "")]
     if fetch.total:
         line += [*bar(fetch.objects / fetch.total, 8, "good"), (f" {fetch.objects:,}/{fetch.total:,}", "")]
     return [*line, (f" {fetch.worker}", "dim")]

@@ -17,11 +17,12 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, Words, fit, joined, labelled
+from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.layers import draw_layers
 from radkit.tui.pages.markers import Fetches, doing
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Sheet, Table
+from radkit.tui.panes import Companion, Pane
 from radkit.tui.view import Entry, View
 
 _LANES = {"FetcherState": 5, "Service": 16, "Wire": 23, "Worker": 29}
@@ -37,9 +38,8 @@ _HOPS = {
 }
 
 
-def _chosen(fetches: Fetches) -> tuple[Scene, Fetch] | None:
-    entry = fetches.selected()
-    scene = fetches.view.scene_of(entry) if entry else None
+def _fetch_of(view: View, entry: Entry | None) -> tuple[Scene, Fetch] | None:
+    scene = view.scene_of(entry) if entry else None
     fetch = scene.node.fetch(entry.row.id) if entry and scene else None
     return (scene, fetch) if scene and fetch else None
 
@@ -59,7 +59,7 @@ class Route(Table):
         return super().question(), self._fetches.cursor(), self._fetches.filter_text
 
     def rows(self, scene: Scene) -> Sequence[Hop]:
-        chosen = _chosen(self._fetches)
+        chosen = _fetch_of(self.view, self._fetches.selected())
         return hops(chosen[1]) if chosen and chosen[0] is scene else []
 
     def key(self, row: Hop) -> Hashable:
@@ -109,26 +109,17 @@ class Route(Table):
         return duration(hop.time - began), "dim"
 
 
-class AboutFetch(Sheet):
-    def __init__(self, view: View, fetches: Fetches) -> None:
-        super().__init__(view)
-        self.fetches = fetches
-
-    def selected(self) -> Entry | None:
-        return self.fetches.selected()
-
-
-class Holders(AboutFetch):
+class Holders(Companion):
     """The marker beside everything that could be holding it. For a leak, what was skipped and the cure."""
 
     title = "Who holds it"
 
     def data(self) -> list[Any]:
-        chosen = _chosen(self.fetches)
+        chosen = _fetch_of(self.view, self.selected())
         return [msgspec.to_builtins(custody(chosen[0].node, chosen[1]))] if chosen else []
 
     def lines(self, width: int) -> list[Line]:
-        chosen = _chosen(self.fetches)
+        chosen = _fetch_of(self.view, self.selected())
         if chosen is None:
             return [[("No fetch is chosen.", "dim")]]
         scene, fetch = chosen
@@ -160,15 +151,15 @@ def _side_by_side(held: Custody, width: int) -> list[Line]:
     return [names, values]
 
 
-class Layers(AboutFetch):
+class Layers(Companion):
     title = "Onion"
 
     def data(self) -> list[Any]:
-        chosen = _chosen(self.fetches)
+        chosen = _fetch_of(self.view, self.selected())
         return [msgspec.to_builtins(chosen[1])] if chosen else []
 
     def lines(self, width: int) -> list[Line]:
-        chosen = _chosen(self.fetches)
+        chosen = _fetch_of(self.view, self.selected())
         row = views.fetch_row(chosen[0].node, chosen[1], chosen[0].now) if chosen else None
         return draw_layers(row if chosen and chosen[1].ended_at is None else None, width)
 
@@ -207,8 +198,8 @@ class OnionPage(Page):
     def make_panes(self) -> dict[str, Pane]:
         view = self.view
         self.fetches = fetches = Fetches(view)
-        self.route, self.holders = Route(view, fetches), Holders(view, fetches)
-        self.layers, self.story = Layers(view, fetches), Story(view, fetches)
+        self.route, self.holders = Route(view, fetches), Holders(view, fetches.selected)
+        self.layers, self.story = Layers(view, fetches.selected), Story(view, fetches)
         return {
             "fetches": fetches,
             "route": self.route,

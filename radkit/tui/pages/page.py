@@ -27,4 +27,4 @@ class Page(ABC):
     def arrange(self) -> Part: ...
 
     def arrive(self, chosen: Entry) -> None:  # noqa: B027 - Most pages have no use for it.
-        """The user comes from another page, where they had chosen this row."""
+        """The user has chosen this row on another page, or has stepped to this event."""

@@ -13,10 +13,11 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, Words, joined, labelled
+from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Sheet, Table
-from radkit.tui.view import Entry, View
+from radkit.tui.panes import Companion, Pane
+from radkit.tui.view import Entry
 
 
 class Peers(Table):
@@ -58,15 +59,8 @@ def _ping(peer: PeerRow) -> str:
     return "" if peer.latency_ms is None else f"{peer.latency_ms} ms"
 
 
-class Comparison(Sheet):
+class Comparison(Companion):
     title = "Is it really connected?"
-
-    def __init__(self, view: View, peers: Peers) -> None:
-        super().__init__(view)
-        self._peers = peers
-
-    def selected(self) -> Entry | None:
-        return self._peers.selected()
 
     def data(self) -> list[Any]:
         return [to_builtins(entry.row)] if (entry := self.selected()) else []
@@ -143,7 +137,7 @@ class Streams(Table):
             Column("stream", lambda e: (str(e.row.id), "dim"), right=True),
             Column("peer", lambda e: self.view.peer(e.row.peer)[0]),
             Column("role", lambda e: signs.state(harmless(e.row.role))),
-            Column("repository", lambda e: self.view.repo(e.row.rid), spare=1),
+            Column("repository", lambda e: self.view.repo(e.row.rid)[0]),
             Column("received", lambda e: signs.size(e.row.received), right=True),
             Column("sent", lambda e: signs.size(e.row.sent), right=True),
             Column("age", lambda e: duration(e.row.age_ns), right=True),
@@ -157,7 +151,7 @@ class PeersPage(Page):
 
     def make_panes(self) -> dict[str, Pane]:
         self.peers, self.streams = Peers(self.view), Streams(self.view)
-        self.comparison = Comparison(self.view, self.peers)
+        self.comparison = Comparison(self.view, self.peers.selected)
         among = "event=service.session,service.declined,wire.opened,wire.established,wire.conflict,wire.clos*"
         self.changes = Events(self.view, "Comings and goings", among=among)
         return {"peers": self.peers, "peer": self.comparison, "streams": self.streams, "links": self.changes}

@@ -17,9 +17,10 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import ENDLESS, Beside, Part, Stack
 from radkit.tui.drawing.text import Line, bar, fit, joined, sparkline, spread
+from radkit.tui.listings import Feed, Table
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Feed, Pane, Sheet, Table
-from radkit.tui.view import Entry, View
+from radkit.tui.panes import Companion, Pane, Sheet
+from radkit.tui.view import Entry
 
 _STEP_STYLES = ("dim", "warn", "teal", "violet", "good")
 _EVENTS_SHOWN = 200
@@ -112,23 +113,16 @@ def _shares(steps_ns: tuple[int, ...], width: int) -> Line:
     return line
 
 
-class Steps(Sheet):
+class Steps(Companion):
     title = "Five steps"
-
-    def __init__(self, view: View, turns: Turns) -> None:
-        super().__init__(view)
-        self._unfolded = False
-        self._turns = turns
+    _unfolded = False
 
     def _events(self) -> list[Event]:
-        entry = self._turns.selected()
+        entry = self.selected()
         return events_of_turn(self.view.history, entry.position or 0) if entry else []
 
     def data(self) -> list[Any]:
         return msgspec.to_builtins(steps_of(events)) if (events := self._events()) else []
-
-    def selected(self) -> Entry | None:
-        return self._turns.selected()
 
     def wanted_height(self, width: int) -> int:
         return len(STEPS) if not self.weight else ENDLESS
@@ -139,7 +133,8 @@ class Steps(Sheet):
             row = entry.row
             parts = f"in: {counted(row.reactions, 'reaction')}, {counted(row.commands, 'command')}"
             parts += f" · out: {counted(row.actions, 'action')}"
-            title = [(f"Turn {row.turn}", ""), (f" {parts}", "dim")]
+            where = f" of {self.view.moment.names.alias(entry.node)}" if self.view.several else ""
+            title = [(f"Turn {row.turn}{where}", ""), (f" {parts}", "dim")]
         return title, note
 
     def lines(self, width: int) -> list[Line]:
@@ -202,7 +197,7 @@ class ReactorPage(Page):
 
     def make_panes(self) -> dict[str, Pane]:
         self.turns, self.health, self.slow = Turns(self.view), Health(self.view), SlowTurns(self.view)
-        self.steps = Steps(self.view, self.turns)
+        self.steps = Steps(self.view, self.turns.selected)
         return {"turns": self.turns, "steps": self.steps, "slow-turns": self.slow, "health": self.health}
 
     def arrange(self) -> Part:

@@ -16,8 +16,9 @@ from radkit.tui.details import Details
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, wrap
+from radkit.tui.listings import Listing
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Listing, Pane, Sheet
+from radkit.tui.panes import Pane, Sheet
 from radkit.tui.reports import explanation_lines, explanation_of, finding_body, finding_heading
 from radkit.tui.view import Entry, View
 

@@ -11,9 +11,11 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Part, Stack
 from radkit.tui.drawing.text import Line, joined
+from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Table
+from radkit.tui.panes import Pane
+from radkit.tui.view import Entry
 
 
 class Workers(Table):
@@ -27,6 +29,9 @@ class Workers(Table):
 
     def key(self, row: WorkerRow) -> Hashable:
         return row.thread
+
+    def rank(self, entry: Entry) -> Any:
+        return entry.row.role == "idle"
 
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()
