@@ -33,6 +33,9 @@ class Matches:
         """The share of the history that has been searched."""
         return len(self._searched) / len(self._span) if self._wanted and self._span else 1.0
 
+    def covers(self, position: int) -> bool:
+        return position in self._searched
+
     def index_at(self, position: int) -> int:
         """The index of the last match that is not after `position`; -1 if there is none."""
         return bisect_right(self.positions, position) - 1

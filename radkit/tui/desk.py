@@ -64,6 +64,7 @@ class Desk:
         self.finished = False
         self.size = (80, 24)
         self._problem = ""
+        self._behind = False
         self._places: list[Place] = []
         self._tab_ends: list[int] = []
         self._track = range(0)
@@ -138,18 +139,19 @@ class Desk:
         """Let `seconds` pass: capture, play and search on. Returns whether there may be news to draw."""
         playhead, source = self.view.playhead, self.view.playhead.capture.source
         before = source.status, source.caught_up, self._problem
-        count = 0
+        count, began = 0, time.monotonic()
         try:
             count = playhead.pull(PULL_SECONDS)
             self._problem = "" if count else self._problem
         except (RadkitError, OSError) as error:
             self._problem = trouble(error)
             self.view.renew()
+        self._behind = bool(count) and time.monotonic() - began >= PULL_SECONDS
         playing = playhead.state == "playing"
         playhead.advance(seconds)
         if count or playing:
             self.view.renew()
-        searching = self._searching()
+        searching = [] if self._behind else self._searching()  # A search can wait; the node's ring cannot.
         for feed in searching:
             feed.search()
         if mail := bool(self.mail):
@@ -161,7 +163,8 @@ class Desk:
     def in_a_hurry(self) -> bool:
         """Whether there is work in hand, as opposed to waiting for events."""
         source = self.view.playhead.capture.source
-        return bool(self._searching()) or not (source.caught_up or source.ended or self._problem)
+        reading = not (source.caught_up or source.ended or self._problem)
+        return reading or self._behind or bool(self._searching())
 
     def _searching(self) -> list[Feed]:
         return [place.tile for place in self._places if isinstance(place.tile, Feed) and place.tile.searching]

@@ -16,6 +16,7 @@ from radkit.tui.panes import Pane
 from radkit.tui.view import Entry, Moment, View
 
 SEARCH_SECONDS = 0.005
+_PLENTY = 200
 
 
 class Listing(Pane):
@@ -178,6 +179,7 @@ class Feed(Listing):
         self._matches = Matches(None)
         self._question: object = None
         self._searched: Moment | None = None
+        self._focused = False
 
     @abstractmethod
     def wanted(self) -> Wanted | None: ...
@@ -191,7 +193,10 @@ class Feed(Listing):
 
     @property
     def searching(self) -> bool:
-        return self._matches.progress < 1
+        """A pane that is only in sight stops once it has enough to show; one in use looks at everything."""
+        matches = self._matches
+        enough = len(matches.positions) >= _PLENTY and matches.covers(self.view.playhead.position)
+        return matches.progress < 1 and (self._focused or not enough)
 
     def search(self, budget: float = SEARCH_SECONDS) -> Matches:
         if self._question != (question := self.question()):
@@ -226,7 +231,13 @@ class Feed(Listing):
         title, note = super().heading()
         if self.searching:
             note = [(f"searching {self._matches.progress:.0%}", "warn"), (f" {self.count():,} found", "dim")]
+        elif self._matches.progress < 1:
+            note = []
         return title, note
+
+    def draw(self, width: int, height: int, focused: bool) -> list[Line]:
+        self._focused = focused
+        return super().draw(width, height, focused)
 
     def wanted_height(self, width: int) -> int:
         return ENDLESS
@@ -235,7 +246,7 @@ class Feed(Listing):
         return [[("Searching…", "dim")]] if self.searching else super().nothing(width)
 
     def _marked(self, row: Line, past_cursor: int, width: int, focused: bool) -> Line:
-        return super()._marked(styled(row, "faint") if past_cursor > 0 else row, past_cursor, width, focused)
+        return super()._marked(styled(row, "later") if past_cursor > 0 else row, past_cursor, width, focused)
 
 
 def entry_data(entry: Entry) -> dict[str, Any]:
