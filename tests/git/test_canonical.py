@@ -245,3 +245,12 @@ def test_two_delegates_cannot_make_clashing_names_canonical_in_one_clone(laptop,
     laptop.push(rid, {"refs/heads/f": laptop.ref(rid, MAIN)}, a)
     assert {update.name for update in mirror.fetch(rid, laptop).canonical} == {MAIN, "refs/heads/f"}
     assert fsck(mirror.path(rid)) == []
+
+
+def test_no_canonical_ref_is_set_that_git_would_call_damage(laptop, mirror):
+    symbolic = {"refs/tags/latest": "refs/heads/absent"}
+    rid = laptop.found(payload=with_rules({"refs/heads/*": ANY_DELEGATE}, symbolic=symbolic))
+    laptop.push(rid, {"refs/heads/tagged": laptop.tag(rid, "v1", laptop.ref(rid, MAIN))})
+    assert [update.name for update in mirror.fetch(rid, laptop).canonical] == [MAIN]
+    assert "a branch cannot point at the tag" in mirror.warnings()[0]
+    assert fsck(mirror.path(rid)) == []

@@ -15,7 +15,7 @@ from radkit.git.identity.document import Document, canonical_json, embedded_blob
 from radkit.git.identity.evaluate import Identity
 from radkit.git.pack.format import COMMIT
 from radkit.git.pack.reader import Reader
-from radkit.git.refnames import ROOT, SIGREFS
+from radkit.git.refnames import IDENTITY, ROOT, SIGREFS, identity_cob
 from radkit.git.sigrefs import read_sigrefs
 from radkit.protocol.ids import Oid
 from tests.support.damage import damaged
@@ -220,6 +220,14 @@ def test_the_highest_id_wins_a_race_under_the_root_and_the_oldest_elsewhere(a):
     assert history.evaluate().current.id == max(rivals)
     later = [history.propose(a, max(rivals), after=max(rivals)) for _ in range(5)]
     assert history.evaluate().current.id == later[0]
+
+
+def test_a_change_dated_before_the_first_commit_is_not_mistaken_for_it(a, mirror):
+    history = History(a)  # Its changes are dated 1970.
+    revision = history.propose(a, payload=Document.at(history.objects, history.root).payload | {"note": 1})
+    a.push(history.rid, {identity_cob(history.root): revision})
+    assert mirror.fetch(history.rid, a).canonical
+    assert mirror.ref(history.rid, IDENTITY) == revision
 
 
 def test_a_trailer_that_names_no_commit_makes_a_change_unreadable(a):

@@ -89,6 +89,7 @@ FAULTS = {
     "empty": (with_files({b"other": b""}), "not a commit of signed refs"),
     "dots": (with_entries("refs/heads/../../../../heads/main"), "forbidden ref name"),
     "absolute": (with_entries("/tmp/refs/x"), "forbidden ref name"),
+    "short": (with_entries("refs/stash"), "forbidden ref name"),
     "config": (with_entries("config"), "forbidden ref name"),
     "lock": (with_entries("refs/heads/main.lock"), "forbidden ref name"),
     "nested": (with_entries("refs/namespaces/z6Mk/refs/rad/sigrefs"), "forbidden ref name"),

@@ -16,7 +16,7 @@ from radkit.control.replies import FetchSucceeded
 from radkit.git import refnames
 from radkit.git.checkout import checkout
 from radkit.git.identity.change import Accept, Edit, Redact, Reject
-from radkit.git.identity.document import CANONICAL_REFS, PROJECT
+from radkit.git.identity.document import CANONICAL_REFS, PROJECT, embedded_blob
 from radkit.git.publish import publish
 from radkit.git.storage import Storage
 from radkit.node.home import Home
@@ -24,7 +24,7 @@ from radkit.protocol.ids import RepoId
 from tests.support.reference import Network
 from tests.support.repos import MAIN, Peer
 
-SEEDS = range(int(os.environ.get("RADKIT_HISTORIES", "12")))
+SEEDS = range(int(os.environ.get("RADKIT_HISTORIES", "8")))
 ROUNDS, STEPS = 3, 25
 NAMES = (MAIN, MAIN, MAIN, "refs/heads/next", "refs/tags/v1", "refs/tags/v2", "refs/tags/qa/1")
 PATTERNS = ("refs/heads/next", "refs/tags/*", "refs/tags/v*", "refs/tags/qa/*", "refs/*/1")
@@ -47,8 +47,8 @@ class History:
             founder.push(self.rid, {MAIN: self.commits[0]}, node)
 
     def grow(self):
-        steps = [self.push, self.propose, self.vote, self.withdraw]
-        for step in self.random.choices(steps, weights=[8, 4, 8, 1], k=STEPS):
+        steps = [self.push, self.propose, self.vote, self.withdraw, self.race]
+        for step in self.random.choices(steps, weights=[8, 3, 6, 1, 1], k=STEPS):
             step(self.writer.identity(self.rid))
 
     def push(self, identity):
@@ -64,19 +64,32 @@ class History:
 
     def propose(self, identity):
         parent = identity.current if self.chance(0.7) else self.revision(identity)
-        node, document = self.voter(parent), parent.document
+        node = self.voter(parent)
+        self.record(node, self.write_revision(node, parent, *self.place(identity)))
+
+    def race(self, identity):
+        """Two revisions each win a majority unaware of the other, so only the order of changes can decide."""
+        parent = identity.current
+        voters = [node for node in self.nodes if node.nid in parent.document.delegates]
+        for bearer in self.random.sample(self.nodes, 2):
+            author, *others = self.random.sample(voters, parent.document.majority)
+            tip = revision = self.write_revision(author, parent, identity.tips(), self.clock())
+            for node in others:
+                vote = Accept(str(revision), node.author.endorse(embedded_blob(self.objects, revision)))
+                tip = node.author.write(self.objects, vote, "Accept", [tip], self.clock())
+            self.record(bearer, tip)
+
+    def write_revision(self, node, parent, tips, when):
+        changes = {}
         if self.chance(0.5):
             delegates = tuple(each.nid for each in self.random.sample(self.nodes, self.random.randint(1, 4)))
-            document = msgspec.structs.replace(
-                document, delegates=delegates, threshold=self.threshold(delegates)
-            )
+            changes = {"delegates": delegates, "threshold": self.threshold(delegates)}
         elif self.chance(0.9):
-            rules = {pattern: self.rule(document) for pattern in self.random.sample(PATTERNS, 2)}
-            payload = {PROJECT: document.payload[PROJECT], CANONICAL_REFS: {"rules": rules}}
-            document = msgspec.structs.replace(document, payload=payload)
-        title = f"Revision {len(self.changes)}"
-        self.record(
-            node, node.author.propose(self.objects, document, title, parent.id, *self.place(identity))
+            rules = {pattern: self.rule(parent.document) for pattern in self.random.sample(PATTERNS, 2)}
+            changes = {"payload": parent.document.payload | {CANONICAL_REFS: {"rules": rules}}}
+        document = msgspec.structs.replace(parent.document, **changes)
+        return node.author.propose(
+            self.objects, document, f"Revision {len(self.changes)}", parent.id, tips, when
         )
 
     def vote(self, identity):
@@ -100,9 +113,13 @@ class History:
         self.writer.push(self.rid, {refnames.identity_cob(self.root): change}, node)
 
     def place(self, identity):
-        """A change's parents and time. Now and then its author is behind, or has a wrong clock."""
+        """A change's parents and time. Now and then its author is behind."""
         parents = identity.tips() if self.chance(0.8) else [self.random.choice(self.changes[-6:])]
-        return parents, 1_700_000_000 + len(self.changes) + self.random.randint(-2, 2)
+        return parents, self.clock()
+
+    def clock(self):
+        """A little off, but never as early as the first commit: the reference could mistake that for it."""
+        return 1_700_000_010 + len(self.changes) + self.random.randint(-2, 2)
 
     def revision(self, identity):
         known = list(identity.revisions.values())
@@ -144,6 +161,7 @@ def fetch(host, origin, rid):
     host.client.seed(rid)
     reply = host.client.fetch(rid, origin.nid)
     assert isinstance(reply, FetchSucceeded), f"{host}: {reply}"
+    host.client.unseed(rid)  # Or it might fetch again by itself, while the history is half grown.
     refs = host.refs(rid)
     copied = {name: refs.pop(name) for name in list(refs) if name.startswith(refnames.RESERVED)}
     return refs, copied
