@@ -23,6 +23,7 @@ from radkit.protocol.worker import FetchError
 from radkit.trace import file, reading
 from radkit.trace.events.wire import ConnectionOpened, MessageReceived, StreamClosed
 from radkit.trace.model import fold
+from tests.fuzz import git
 from tests.support.pipes import ScriptedChannel
 from tests.support.vectors import DATA, FRAMES
 
@@ -60,6 +61,9 @@ PARSERS = {
         decode_message, WireError, [frame.data for frame in DECODED if isinstance(frame, GossipFrame)]
     ),
     "git-request": Parser(lambda data: read_request(ScriptedChannel(data)), FetchError, [GIT_REQUEST]),
+    "git-commands": Parser(git.serve_commands, FetchError, [git.COMMANDS]),
+    "git-reply": Parser(git.read_reply, FetchError, [git.REPLY]),
+    "git-pack": Parser(git.receive_entries, FetchError, [git.ENTRIES]),
     "signed-refs": Parser(
         lambda data: check_names(decode_list(data)),
         SigrefsError,
