@@ -1,6 +1,7 @@
 """From whatever a user names to the source that reads it."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -11,11 +12,13 @@ from radkit.analysis.recorded import FileSource
 from radkit.analysis.source import BusSource, MemorySource, NoNodeError, Source, SourceError
 from radkit.control.paths import default_home, radicle_home
 from radkit.trace.bus import Bus
-from radkit.trace.events import Event
+from radkit.trace.events import EVENT_TYPES, Event
 
 __all__ = ["NoNodeError", "Target", "open_source"]
 
 _HEAD_BYTES = 1 << 16
+_LOGGED_EVENT = re.compile(rb'^(?:\S+Z [A-Z]+ +|\{"event":")([a-z]+\.[a-z-]+)[ "]', re.MULTILINE)
+"""Where a line of radkit's own log, human or JSON, has the name of its event."""
 
 
 @runtime_checkable
@@ -80,6 +83,8 @@ def _open_folder(folder: Path, follow: bool, log: Path | None) -> Source:
         old_log = folder / "node" / "node.log"
         if old_log.is_file():
             raise NoNodeError(f"{error}; to look at its last run, name {old_log}") from None
+        if not (folder / "config.json").exists():
+            raise NoNodeError(f"{error}, which is not a node's home") from None
         raise
 
 
@@ -94,6 +99,11 @@ def _open_file(path: Path, follow: bool) -> Source:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
         if reference.looks_like_log(head):
+            if any(name.decode() in EVENT_TYPES for name in _LOGGED_EVENT.findall(head)):
+                raise SourceError(
+                    f"{path} is a log of radkit, which has too little in it to inspect: "
+                    "name the running node's home, or a file from `radkit node --trace`"
+                ) from None
             return reference.LogSource(path, follow=follow)
         if reference.looks_like_debug_reply(head):
             return reference.ReplySource(path)

@@ -147,6 +147,14 @@ class _Radkit(click.Group):
         except KeyboardInterrupt:
             click.echo(err=True)
             ctx.exit(EXIT_INTERRUPTED)
+        except click.UsageError as error:
+            # `radkit doctor seed` takes a home like that, so people try `radkit stop seed` too.
+            takes_home = error.ctx and any(one.name == "home" for one in error.ctx.command.params)
+            if takes_home and error.message.startswith("Got unexpected extra argument"):
+                raise click.UsageError(
+                    f"{error.message}. To name a home, use --home DIR.", error.ctx
+                ) from None
+            raise
         except (RadkitError, OSError) as error:
             from radkit.cli.common import describe_error
 

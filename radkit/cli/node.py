@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from radkit.cli.common import Parsed, home_option
 from radkit.cli.parameters import PEER_ADDRESS, credential, passphrase
 from radkit.control.paths import check_length
+from radkit.node.engine import ListenError
 from radkit.node.home import Home
 from radkit.node.log import LEVELS
 from radkit.node.node import Node
@@ -136,6 +137,8 @@ def _run(running: Node) -> None:
             running.wait()
     except KeyboardInterrupt:
         pass
+    except ListenError as error:
+        raise ListenError(f"{error}; choose another address with --listen") from None
 
 
 def _interrupt(*_: object) -> None:

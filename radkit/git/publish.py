@@ -248,7 +248,7 @@ def _check_project(fields: dict[str, str]) -> None:
     name = unicodedata.normalize("NFC", project.name)
     if not name or not all(letter.isalnum() or letter in "-_." for letter in name):
         raise WorkingCopyError(
-            f"{name!r} cannot be a repository's name: use letters, digits, '-', '_' and '.'"
+            f"{name!r} cannot be a repository's name: give a --name of letters, digits, '-', '_' and '.'"
         )
     for label, size in sizes.items():
         if size > MAX_FIELD_BYTES:

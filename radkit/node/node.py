@@ -49,6 +49,7 @@ E = TypeVar("E", bound=Event)
 T = TypeVar("T")
 
 ANY_LOOPBACK_PORT = Address("127.0.0.1", 0)
+_NOT_STARTED = "the node has not started: use `with Node() as node:`, or call `start()`"
 
 
 class NodeStateError(RadkitError):
@@ -136,6 +137,13 @@ class Node(Operations):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    if not TYPE_CHECKING:  # A type checker would take this for leave to use any name.
+
+        def __getattr__(self, name: str) -> object:
+            if name in ("config", "home", "nid"):
+                raise NodeStateError(_NOT_STARTED)
+            return object.__getattribute__(self, name)
+
     def __repr__(self) -> str:
         if self._engine is None:
             return "<Node, not started>"
@@ -147,7 +155,7 @@ class Node(Operations):
     @property
     def engine(self) -> Engine:
         if self._engine is None:
-            raise NodeStateError("the node has not started: use `with Node() as node:`, or call `start()`")
+            raise NodeStateError(_NOT_STARTED)
         return self._engine
 
     @property

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from radkit.cli.doctor import doctor
 from radkit.cli.explain import explain
+from radkit.node.options import Logging
 from radkit.trace.file import Header, write_trace
 from tests.support.story import NOTES, SEED, busy, leak_two
 from tests.support.traces import ForgetfulWire, leak
@@ -26,6 +27,18 @@ def saved(tmp_path):
         return tmp_path / "trace.jsonl"
 
     return save
+
+
+@pytest.mark.parametrize("form", ["human", "json"])
+def test_radkits_own_log_is_not_taken_for_the_references(form, make_node, tmp_path):
+    with (tmp_path / "seed.log").open("w") as log:
+        make_node(log=Logging(log, "info", form)).stop()
+    result = run(doctor, tmp_path / "seed.log")
+    assert (result.exit_code, "is a log of radkit" in result.output) == (2, True)
+
+
+def test_a_folder_that_is_no_home_is_called_that(tmp_path):
+    assert "not a node's home" in run(doctor, tmp_path).output
 
 
 def test_a_healthy_trace_exits_0(saved):

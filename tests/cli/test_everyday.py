@@ -61,7 +61,12 @@ def test_help_lists_every_command(radkit):
 
 @pytest.mark.parametrize(
     ("typed", "hint"),
-    [("start", "`radkit node`"), ("push", "`radkit publish`"), ("--home a status", "after the command")],
+    [
+        ("start", "`radkit node`"),
+        ("push", "`radkit publish`"),
+        ("--home a status", "after the command"),
+        ("stop seed", "use --home DIR"),
+    ],
 )
 def test_a_near_miss_gets_a_hint(radkit, typed, hint):
     assert hint in radkit(*typed.split(), status=2)
@@ -237,6 +242,13 @@ def test_node_refuses_a_second_and_starts_again_after_a_crash(start_node, radkit
     radkit("seed", ABSENT)
     radkit("stop")
     assert third.wait() == 0
+
+
+def test_a_port_that_is_taken_gets_a_remedy(make_node, home):
+    taken = str(make_node().listen_addresses[0])
+    second = subprocess.run([*RADKIT, "node", "--listen", taken], capture_output=True, text=True)
+    assert second.returncode == 1
+    assert second.stderr.endswith("already in use; choose another address with --listen\n")
 
 
 def test_node_takes_another_configuration_and_key(start_node, home, short_path, monkeypatch):

@@ -69,8 +69,10 @@ def test_a_start_that_fails_leaves_nothing_and_frees_the_home(make_node, short_p
 
 def test_a_node_runs_once_and_says_when_it_is_not_running():
     node = Node()
-    with pytest.raises(NodeStateError, match="has not started"):
-        node.peers()
+    for too_early in (node.peers, node.status, lambda: node.nid):
+        with pytest.raises(NodeStateError, match="has not started"):
+            too_early()
+    assert not hasattr(node, "nonsense")
     with node:
         assert not node.wait(timeout=0)
     node.stop()
