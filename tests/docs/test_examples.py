@@ -4,6 +4,7 @@ import configparser
 import re
 import shlex
 import subprocess
+from importlib.util import find_spec
 
 import click
 import pytest
@@ -73,6 +74,12 @@ def test_commands_in_the_prose_exist_with_their_options():
     assert [words for words in commands if not exists(words[1:])] == []
     assert not exists(["trace", "shwo"])
     assert not exists(["node", "--listn"])
+
+
+def test_modules_that_the_prose_runs_exist():
+    modules = {found[1] for span in CODE_SPANS if (found := re.match(r"python -m ([\w.]+)", span))}
+    assert "radkit" in modules
+    assert [module for module in modules if find_spec(module) is None] == []
 
 
 def test_the_systemd_unit_starts_a_command_that_exists():

@@ -23,7 +23,6 @@ UNSEEN = {
     "git.pktline.MAX_PAYLOAD",
     "git.repository.MAX_LOOSE_NAMESPACES",
     "git.storage.MAX_OPEN_REPOSITORIES",
-    "node.stores.database.MAX_PROBLEMS",
     "node.switchboard.MAX_TRAFFIC_RECORDS",
     "protocol.service.verdicts.MAX_REMEMBERED",
     "protocol.signing.LONGEST_REMEMBERED",
