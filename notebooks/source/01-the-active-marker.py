@@ -14,7 +14,7 @@ bugs that can jam one.
 
 > **How to read them.** Run a cell with Shift+Enter. At each **Predict**, settle on an answer before you go
 > on; *Edit ▸ Clear Outputs of All Cells* keeps you honest. An `assert` restates what the text claims, so a
-> cell that runs quietly has agreed with it.
+> cell that runs quietly has agreed with it. Cells build on each other: to try again, start from the top.
 """
 
 # %%
@@ -193,7 +193,8 @@ def finish(state, request):
 with exercise(2):
     trial = FetcherState()
     running = trial.fetch(notes, seed).request
-    trial.fetch(site, seed), trial.fetch(notes, mirror)
+    trial.fetch(site, seed)
+    trial.fetch(notes, mirror)
     finish(trial, running)
     assert site in trial.active, "site is still waiting for seed."
     assert notes in trial.active and trial.active[notes].remote == mirror, "notes is waiting for mirror."
@@ -213,6 +214,10 @@ def finish(state, request):
 This is the heart of `Service.fetched` and `Service.dequeue` in the real node.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [2. Subscribers](02-subscribers.ipynb)
 """

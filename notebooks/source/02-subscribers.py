@@ -6,7 +6,7 @@
 
 `FetcherState` knows which fetches run, but not who cares. Somebody usually does: a person has typed
 `radkit fetch`, and is looking at the terminal. So a second layer is wrapped round the first, and a third
-round that. Radicle's developers call this the **onion**.
+round that. Together they are called the **onion**.
 
 | Layer | Its one job |
 |---|---|
@@ -67,8 +67,8 @@ something that `seed` lacks.
 
 ## Bad news is an answer too
 
-The rule of this layer is that **every subscriber gets exactly one answer**. It is easy to keep when things go
-well. We gave each queue room for just one entry, and the script's fetch has taken that of `mirror`.
+The rule of this layer is that **every subscriber gets exactly one answer**. That is easy when things go
+well, so let them go badly. We gave each queue room for just one entry.
 
 > **Predict.** The script's fetch starts, a second request queues behind it, and a third finds the queue full.
 > Then the connection to `mirror` is lost. Who hears what, and when?
@@ -198,6 +198,10 @@ Going straight to the inner layer skips the job of the one around it. `radkit do
 `stranded-waiter`.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [3. The reactor](03-the-reactor.ipynb)
 """

@@ -56,6 +56,7 @@ class Echo(r.ReactionHandler):
 
 # %%
 import socket
+import time
 
 bench, echo, poller = Workbench("echo"), Echo(), r.SelectorPoller()
 runtime = r.Runtime(echo, poller, r.Controller(poller.wake), bench.tracer)
@@ -65,13 +66,18 @@ def connect(server):
     return socket.create_connection(("127.0.0.1", server.listener.port), timeout=3)
 
 
+def turn():
+    time.sleep(0.02)  # Let what was sent arrive.
+    runtime.turn(wait=False)
+
+
 # %%
 one = connect(echo)
 one.sendall(b"hello")
 
-runtime.turn(wait=False)
-runtime.turn()
-runtime.turn()
+turn()
+turn()
+turn()
 
 assert one.recv(100) == b"hello"
 turns(bench)
@@ -88,16 +94,12 @@ Within a turn, **reactions come first and actions last**.
 """
 
 # %%
-from select import select
-
 silent, two = connect(echo), connect(echo)
-while len(runtime.transports) < 3:
-    runtime.turn()
+turn()
 
-for token, client in ((2, one), (4, two)):
-    client.sendall(b"me too")
-    select([runtime.transports[token]], [], [])  # Until the bytes have crossed the loopback.
-runtime.turn()
+one.sendall(b"me too")
+two.sendall(b"me too")
+turn()
 
 assert one.recv(100) == two.recv(100) == b"me too"
 turns(bench, last=2)
@@ -118,7 +120,7 @@ and the moment at which it is done.
 
 # %%
 echo.actions += [r.UnregisterTransport(2), r.Send(2, b"one more thing")]
-runtime.turn(wait=False)
+turn()
 
 assert one.recv(100) == b""  # The end of the stream.
 turns(bench).scrub()
@@ -135,11 +137,9 @@ and they report back through the `Controller`: a queue that also wakes the poll.
 """
 
 # %%
-import time
-
 echo.handle_command = time.sleep  # A command is any object. This one is a number of seconds.
 runtime.controller.send(0.15)
-runtime.turn()
+turn()
 
 assert any(event.name == "reactor.lag" for event in bench.bus.since())
 turns(bench, last=1)
@@ -165,7 +165,8 @@ for resource in (one, two, silent, poller):
 
 ### 1. A chat room
 
-Make `Chat` send what a client says to every *other* client. `self.members` already has their tokens.
+Make `Chat` send what a client says to every *other* client. `self.members` has the tokens of those
+that have spoken.
 """
 
 
@@ -181,8 +182,10 @@ class Chat(Echo):
 
 
 # %% tags=["check"]
+from select import select
+
 with exercise(1), r.Reactor().start(chat := Chat()), connect(chat) as a, connect(chat) as b:
-    a.sendall(b"a")  # A client becomes a member when it first speaks.
+    a.sendall(b"a")
     b.sendall(b"b")
     first = select([a, b], [], [], 3)[0]
     assert first, "Nobody heard anything."
@@ -263,6 +266,10 @@ What would have been a local variable across a `sleep` has become state across t
 written like this. A finer answer would note the time from `tick`, and send only what is due.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [4. Bytes, frames and the handshake](04-bytes-and-frames.ipynb)
 """

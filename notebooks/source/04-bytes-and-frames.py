@@ -66,19 +66,11 @@ frame starts with `rad`, a version and a stream id. The id says which of three k
 | Control | The opening or closing of a Git stream |
 | Git | The next bytes of a fetch |
 
-This is how a fetch begins:
+Here the dialler opens a Git stream, and asks on it for a list of refs:
 """
 
 # %%
-from radkit.protocol.wire.frames import (
-    ControlFrame,
-    FrameDecoder,
-    GitFrame,
-    GossipFrame,
-    control_stream,
-    git_stream,
-    gossip_stream,
-)
+from radkit.protocol.wire.frames import ControlFrame, GitFrame, control_stream, git_stream
 
 stream = git_stream("outbound", 1)  # The dialler's first.
 opening = [
@@ -95,6 +87,8 @@ frames(data)
 """
 
 # %%
+from radkit.protocol.wire.frames import FrameDecoder
+
 decoder = FrameDecoder()
 arrivals = {count: frame for count, byte in enumerate(data, 1) for frame in decoder.feed(bytes([byte]))}
 
@@ -114,6 +108,7 @@ and signature. This one gives a node's alias and address.
 
 # %%
 from radkit.protocol.address import Address
+from radkit.protocol.wire.frames import GossipFrame, gossip_stream
 from radkit.protocol.wire.messages import NodeAnnouncement, decode_message
 
 hello = NodeAnnouncement.signed(
@@ -231,6 +226,10 @@ def believed(data):
 A real node is sterner: it disconnects a peer that sends a bad signature, since that peer should have checked.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [5. Gossip](05-gossip.ipynb)
 """

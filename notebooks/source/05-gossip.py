@@ -23,8 +23,8 @@ from radkit.lab import Simulation
 from radkit.notebook import exercise, frames, markers, sequence
 
 sim = Simulation()
-sim.node("seed")
 sim.node("laptop", connect=["seed"])
+sim.node("seed")
 sim.run(1)
 
 sequence(sim, layers=False)
@@ -59,7 +59,7 @@ sequence(news, layers=False)
 # %% [markdown]
 """
 No. A node fetches only the repositories that its owner has chosen to **seed**. Otherwise any stranger could
-fill its disk. Doing nothing is hard to debug, so radkit records every decision not to act, and can say why:
+fill its disk. Doing nothing is hard to debug, so radkit can be asked why:
 """
 
 # %%
@@ -96,11 +96,14 @@ sim.seed("seed", "notes")
 sim.run(61)  # Within a minute, a node looks again at the gossip that it has stored.
 
 assert all(sim.trace().explain("notes", name).up_to_date for name in ("seed", "mirror"))
+assert len(sim.trace().filter("event=marker.set")) == 2
 markers(sim)
 
 # %% [markdown]
 """
 Both. Having fetched, `seed` announced that it has `notes` too, and `mirror` *is* connected to `seed`.
+The news came twice, in `inventory` and in `refs`. The second fetch waited for the first, and then had nothing
+left to do.
 
 ## A commit spreads
 
@@ -133,7 +136,7 @@ frames(news.filter("event=wire.message-out kind=refs"))
 An announcement starts a fetch only if it passes every one of these:
 
 1. It is authentic, and not stale.
-2. The repository is seeded, and the author is in scope and not blocked.
+2. The repository is seeded, and the work is by an author whom the node accepts.
 3. It offers something new.
 4. The announcer is connected.
 5. The fetcher says `Started`: **there is no marker in the way**.
@@ -157,7 +160,9 @@ def help_c(sim):
 # %% tags=["check"]
 with exercise(1):
     trial = Simulation()
-    trial.node("b"), trial.node("a", connect=["b"]), trial.node("c", connect=["b"], seeds=["site"])
+    trial.node("a", connect=["b"])
+    trial.node("b")
+    trial.node("c", connect=["b"], seeds=["site"])
     trial.publish("a", "site")
     trial.run(10)
     help_c(trial)
@@ -198,7 +203,7 @@ with exercise(2):
     for alias in ("seed", "mirror"):
         own = [event for event in sim.events if event.node == str(sim[alias].nid)]
         expected = {event.reason for event in own if event.name == "service.fetch-skipped"}
-        assert reasons(sim.trace(), alias) == expected, f"{alias} had {len(expected)} different reasons."
+        assert reasons(sim.trace(), alias) == expected, f"Those are not the reasons of {alias}."
 
 # %% [markdown] tags=["answer"]
 """
@@ -212,6 +217,10 @@ def reasons(trace, alias):
 The same filter works in the inspector, and in `radkit trace show --filter`.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [6. A whole fetch](06-a-whole-fetch.ipynb)
 """

@@ -14,11 +14,9 @@ from contextlib import ExitStack
 
 from radkit.analysis import Trace
 from radkit.lab import DemoNetwork
-from radkit.notebook import exercise, fetcher, markers, onion, sequence, turns
+from radkit.notebook import exercise, fetcher, markers, onion, sequence
 
-if "running" in globals():
-    running.close()  # This cell has run before.  # noqa: F821
-running = ExitStack()
+running = ExitStack()  # The nodes run until we close this.
 network = running.enter_context(DemoNetwork())
 laptop, seed = network.laptop, network.seed
 
@@ -34,13 +32,14 @@ something changes as the fetch goes on.
 > **Predict.** The marker passes through four places: the service's *outbox*, the *channel* to the workers, a
 > *worker*, and the *result* on its way back. Which has it for the longest? And is the reactor busy meanwhile?
 
-The view below is **live**. Run the cell and watch; lower `BYTES_A_SECOND` and run the notebook again for a
+The view below is **live**. Run the cell and watch; raise `SECONDS` and run the notebook again for a
 longer look. When the block ends, the view becomes a recording.
 """
 
 # %%
-BYTES_A_SECOND = 150_000
-link.trickle(BYTES_A_SECOND)
+SECONDS = 1
+pack_size = sum(map(len, network.project.files.values())) // 2  # Roughly.
+link.trickle(pack_size / SECONDS)
 
 with (markers(laptop) + fetcher(laptop)).live():
     result = laptop.fetch(network.rid, seed.nid)
@@ -96,7 +95,7 @@ Remember those two: each leak is named after one.
 stages = [event.stage for event in trace.filter("event=worker.stage")]
 assert stages.index("identity") < stages.index("sigrefs") < stages.index("data") < stages.index("apply")
 
-sequence(laptop, seed, gossip=False, last=36).scrub()
+sequence(laptop, seed, gossip=False, last=40).scrub()
 
 # %% [markdown]
 """
@@ -113,27 +112,31 @@ the pack come. No ref changes before `validate` has passed.
 # %%
 before = laptop.bus.seq
 link.resume()
-link.stall(after=60_000)
+link.stall(after=pack_size // 2)
 network.publish(seed)
 link.wait_stalled()
 network.reset(laptop, seed)
 
-cleared = laptop.wait_for("marker.cleared", after=before)
-late = laptop.wait_for("fetcher.not-found", after=before)
-assert cleared.by == "cancel" and late.fetch == cleared.fetch and late.seq > cleared.seq
-markers(laptop) + turns(laptop, last=3)
+# %%
+laptop.wait_for("fetcher.cancelled", after=before)
+laptop.wait_for("reactor.command", kind="TaskResult", after=before)
+
+recording = Trace.load(laptop)
+assert len(recording.filter("event=marker.cleared fetch=2")) == 1
+second_fetch = recording.filter(lambda event: event.seq > before)
+markers(second_fetch) + sequence(second_fetch, gossip=False, last=9)
 
 # %% [markdown]
 """
-`cancel` wins, in the very turn that sees the connection end. The result comes later as a command, finds that
-its fetch is over, and changes nothing. So the marker has **two ways home**, and either is enough.
+It is a true race between two threads. Usually `cancel` wins, in the very turn that sees the connection end,
+and the result comes later as a command. Whichever is second finds the fetch over, and changes nothing. So the
+marker has **two ways home**, and either is enough.
 """
 
 # %%
-recording = Trace.load(laptop)
 running.close()
 
-assert not recording.findings()
+assert not [finding for finding in recording.findings() if finding.severity == "error"]
 recording.findings()
 
 # %% [markdown]
@@ -204,6 +207,10 @@ chain
 A turn, bytes on a socket, a `refs` message, a decision, a marker: notebooks 3, 4, 5 and 1, in that order.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [7. Leak 1](07-leak-1.ipynb)
 """

@@ -57,6 +57,7 @@ sim.reset("laptop", "seed")
 sim.run(0.1)
 
 assert [event.by for event in sim.trace().filter("event=marker.cleared")] == ["cancel"]
+assert not sim.trace().filter("event=marker.moved to=channel")
 assert len(call.answers) == 1 and not sim.findings()
 sequence(sim.trace()[start:].filter("node=laptop"), gossip=False)
 
@@ -101,7 +102,7 @@ peers(sim, node="laptop").scrub()
 
 # %% [markdown]
 """
-The connection is outbound, and the session says inbound. Everything works, and nothing looks wrong.
+The connection is outbound, and the session says inbound. Everything still works, and the node has no idea.
 
 ## Both together
 
@@ -163,7 +164,7 @@ result)`, and a failure is `FetchError(kind, words)`.
 """
 
 # %% tags=["exercise"]
-from radkit.protocol.worker import FetchError  # noqa: F401
+from radkit.protocol.worker import FetchError
 
 
 class Mended(Wire):
@@ -208,7 +209,9 @@ can_get = {"notes", "site"}
 with exercise(2):
     trial = run("leak-1").simulation
     trial.node("mirror", connect=["laptop"])
-    trial.seed("laptop", "site"), trial.publish("mirror", "notes"), trial.publish("mirror", "site")
+    trial.seed("laptop", "site")
+    trial.publish("mirror", "notes")
+    trial.publish("mirror", "site")
     trial.run(70)
     got = {copy.name for copy in trial["laptop"].disk.copies.values()}
     assert can_get == got, "Run markers(trial) to see what happened."
@@ -225,6 +228,10 @@ A marker belongs to the repository, whichever peer it was set for. That is what 
 node is plainly alive, and syncs everything else.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [8. Leak 2](08-leak-2.ipynb)
 """

@@ -45,14 +45,14 @@ such bugs survive review and tests. **Step through** the last few moments:
 trace = outcomes[-1].trace
 since_the_fetch = trace[trace.filter("event=marker.set").positions[0] :].filter("node=laptop")
 
-(sequence(since_the_fetch, gossip=False) + fetcher(since_the_fetch)).scrub()
+(fetcher(since_the_fetch) + sequence(since_the_fetch, gossip=False)).scrub()
 
 # %%
 onion(trace)
 
 # %% [markdown]
 """
-In Leak 1 the line broke on the way out. Here all the work was done, and it breaks one step from home.
+In Leak 1 the line broke on the way out. Here the worker has reported, and it breaks one step from home.
 
 ## Where it really began
 
@@ -196,6 +196,10 @@ class FreshDirection(StaleDirection):
 That mends this scenario. Whether it mends every scenario is another matter, and a job for the next notebook.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [9. Finding a race](09-finding-a-race.ipynb)
 """

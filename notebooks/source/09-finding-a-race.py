@@ -49,11 +49,11 @@ That search knew what to look for. The *explorer* does not. For each seed it dra
 commands, resets, stalls and restarts on three nodes. It plays it, lets the workers finish, and runs the same
 checks as `radkit doctor`.
 
-Few schedules leak. We start at seed 80 to keep this short; try 0, or 1000.
+Few schedules leak. We start at seed 100 to keep this short; try 0, or 1000.
 """
 
 # %%
-search = explore("leak-2", seeds=1000, start=80, shrink=False, jobs=1)
+search = explore("leak-2", seeds=1000, start=100, shrink=False, jobs=1)
 found = search.failures[0]
 
 assert found.finding.cause == "leak-2"
@@ -176,7 +176,7 @@ and see whether the explorer notices. A failure is a `done.result` that is a `Fe
 
 # %% tags=["exercise"]
 from radkit.node.wire import Wire
-from radkit.protocol.worker import FetchError  # noqa: F401
+from radkit.protocol.worker import FetchError
 
 
 class Quiet(Wire):
@@ -205,6 +205,10 @@ class Quiet(Wire):
 only ask whether something holds each marker.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 Next: [10. Your own node](10-your-own-node.ipynb)
 """

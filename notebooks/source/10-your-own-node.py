@@ -19,23 +19,17 @@ The text describes our patient, and its assertions are left out for yours.
 
 # %%
 SOURCE = None
-REPOSITORY = "notes"  # A name or an id.
+REPOSITORY = None  # A name or an id. None is the one that is worst off.
 
 # %%
 from contextlib import ExitStack
 
 from radkit.analysis import Trace
-from radkit.lab import DemoNetwork
-from radkit.lab.demo.stories import STORIES
 from radkit.notebook import exercise, fetcher, markers, onion, peers, turns
+from radkit.notebook.patients import recorded_patients, running_patient
 
-if "running" in globals():
-    running.close()  # This cell has run before.  # noqa: F821
-running, source, is_ours = ExitStack(), SOURCE, SOURCE is None
-if is_ours:
-    network = running.enter_context(DemoNetwork("leak-1"))
-    story = list(STORIES["leak-1"].tell(network, watching=True))  # No peeking.
-    source = network.laptop.home.path
+running, is_ours = ExitStack(), SOURCE is None
+source = running.enter_context(running_patient()) if is_ours else SOURCE
 
 # %% [markdown]
 """
@@ -66,7 +60,8 @@ turns(trace, last=4)
 
 # %% [markdown]
 """
-Idle, and in perfect health. A leak is something that does *not* happen, so no profiler will show it.
+Idle, and in perfect health: the `Query` commands are only us looking.
+A leak is something that does *not* happen, so no profiler will show it.
 
 ## 3. What is it waiting for?
 
@@ -101,11 +96,12 @@ they only suggest it, and `unknown` if some are missing. In a terminal this step
 ## 5. Ask about the repository
 
 Most repositories that are behind have no bug to blame, only one of the reasons of notebook 5. This step is
-`radkit explain`. A node that has never had a repository does not know its name, so there you need the id.
+`radkit explain`. A node that has never had a repository does not know its name, so here it goes by
+its id.
 """
 
 # %%
-explanation = trace.explain(network.rid if is_ours else REPOSITORY)
+explanation = trace.explain(REPOSITORY)
 
 if is_ours:
     assert explanation.cause == "leaked-marker"
@@ -150,27 +146,13 @@ running.close()
 
 ## Exercises
 
-Here are three patients, from the simulator. On each, `laptop` has a caller who has waited for twenty seconds.
+Here are three more patients, from the simulator. On each, `laptop` has a caller who has waited for twenty
+seconds.
 """
 
 # %%
-from radkit.lab import Simulation, scenarios
+patients = recorded_patients()
 
-
-def admit(script, variant):
-    sim = Simulation(variant)
-    for until in script(sim):
-        sim.run(20 if until == "service.fetch-failed" else until)
-    if script is not scenarios.stall:
-        sim.run(20)
-    return sim.trace()
-
-
-patients = {
-    "a": admit(scenarios.stranded_waiter, "forget-waiters"),
-    "b": admit(scenarios.stall, "fixed"),
-    "c": admit(scenarios.leak_2, "leak-2"),
-}
 fetcher(patients["a"]) + markers(patients["a"])
 
 # %% [markdown]
@@ -187,9 +169,7 @@ diagnosis = {"a": "?", "b": "?", "c": "?"}
 # %% tags=["check"]
 with exercise(1):
     for name, patient in patients.items():
-        assert diagnosis[name] == patient.findings()[0].check, (
-            f"Look at {name} again. Is there a marker, and who has it?"
-        )
+        assert diagnosis[name] == patient.findings()[0].check, f"Who has the marker on {name}, if any?"
 
 # %% [markdown] tags=["answer"]
 """
@@ -241,7 +221,11 @@ It says the same of `b` and `c`. To tell slow from leaked you have to know who h
 every hand-over is an event.
 
 </details>
+"""
 
+# %% [markdown]
+"""
+---
 That is the end. If you can tell somebody what a turn is, what each layer of the onion does, and how a marker
 can lose both of its ways home, you have what these notebooks set out to teach.
 """

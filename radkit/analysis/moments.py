@@ -37,11 +37,13 @@ class Moment(Struct):
     names: Names
     """As they are known at the end of the recording."""
     cast: list[str]
-    """The nodes that the trace shows, the one that has fetched the most first."""
+    """The nodes that the trace shows, in the order in which they appear."""
+    lead: str
+    """The one of them that has fetched the most."""
 
     def node(self, name: str | None = None) -> NodeState:
-        """A node by its id, or else the first of the cast. One that has not yet started has a blank state."""
-        nid = name or next(iter(self.cast), "")
+        """A node by its id, or else the `lead`. One that has not yet started has a blank state."""
+        nid = name or self.lead
         return self.model.nodes.get(nid) or NodeState(nid)
 
 
@@ -57,9 +59,9 @@ def last_moment(trace: Trace) -> Moment:
     since = history[span.start].time if span and span.start > history.start else 0
     seen = {event.node for event in events}
     nodes = [node for node in model.nodes.values() if node.id in seen] or list(model.nodes.values())
-    nodes.sort(key=lambda node: (-len(node.active) - len(node.ended), node.alias))
+    lead = max(nodes, key=lambda node: len(node.active) + len(node.ended), default=NodeState(""))
     positions, cast = trace.positions[-RECENT_EVENTS:], [node.id for node in nodes]
-    return Moment(events, history, positions, model, model.time, since, trace.names, cast)
+    return Moment(events, history, positions, model, model.time, since, trace.names, cast, lead.id)
 
 
 def keepsake(history: History) -> Trace:

@@ -93,7 +93,7 @@ class Trace(Sequence[Event]):
         """
         explanations = explain(self.model, repo, node, self.history.now)
         if not explanations:
-            raise InvalidValueError("the trace has no events")
+            raise InvalidValueError("the trace has no " + ("repository" if self.model.nodes else "events"))
         return max(explanations, key=lambda explanation: gravity(explanation.cause))
 
     def why(self, subject: Event | Finding | Explanation) -> Chain:

@@ -16,7 +16,8 @@ from radkit.protocol.errors import RadkitError
 @click.option("--copy-only", is_flag=True, help="Do not start JupyterLab.")
 @click.option("--no-browser", is_flag=True, help="Only print JupyterLab's address.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", help="JupyterLab's.  [default: 8888]")
-def notebooks(folder: Path, copy_only: bool, no_browser: bool, port: int | None) -> None:
+@click.option("--allow-root", is_flag=True, help="Let JupyterLab run as root, as in a container.")
+def notebooks(folder: Path, copy_only: bool, no_browser: bool, port: int | None, allow_root: bool) -> None:
     """Copy the walkthroughs to a folder and open JupyterLab.
 
     FOLDER is ./radkit-notebooks by default. A notebook that is already there is kept, with your work in it;
@@ -41,6 +42,7 @@ def notebooks(folder: Path, copy_only: bool, no_browser: bool, port: int | None)
 
     options = [f"--LabApp.default_url=/lab/tree/{originals[0].name}"] if len(fresh) == len(originals) else []
     options += ["--no-browser"] if no_browser else []
+    options += ["--allow-root"] if allow_root else []
     options += [] if port is None else [f"--port={port}"]
     os.chdir(folder)
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", "--ServerApp.ip=127.0.0.1", *options])

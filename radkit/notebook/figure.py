@@ -49,9 +49,13 @@ def trace_of(subjects: Sequence[Subject]) -> Trace:
 def target_of(subject: Subject) -> Target:
     if isinstance(subject, Simulation | Outcome):
         return subject.events
-    if not isinstance(subject, PathLike | Source | Bus | HasBus | Iterable):
-        raise InvalidValueError(f"a view needs a node, a trace or a path, not {type(subject).__name__}")
-    return subject
+    if isinstance(subject, str | PathLike | Source | Bus | HasBus | Trace):
+        return subject
+    if isinstance(subject, Iterable):
+        events = list(subject)
+        if all(isinstance(event, Event) for event in events):
+            return events
+    raise InvalidValueError(f"a view needs a node, a path, a trace or events, not {type(subject).__name__}")
 
 
 def draw(panels: Sequence[Panel], moment: Moment) -> Picture:

@@ -57,8 +57,7 @@ class Live:
             self.trace = Trace(history)
             if self._drawn_at != history.end:
                 self._drawn_at = history.end
-                self.widget.picture = draw(self._panels, last_moment(self.trace))
-                self.widget.svg = self.widget.picture.svg
+                self._draw()
             self.widget.caption = harmless(history.source.status) or counted(history.end, "event")
 
     def follow(self, seconds: float, until: Callable[[Trace], object] | None = None) -> Self:
@@ -89,14 +88,18 @@ class Live:
     def _ipython_display_(self) -> None:
         """It has shown itself already."""
 
+    def _draw(self) -> None:
+        self.widget.picture = draw(self._panels, last_moment(self.trace))
+        self.widget.svg = self.widget.picture.svg
+
     def _let_go(self) -> bool:
         with self._reading:
             if self._stopped.is_set():
                 return False
-            self.refresh()
-            self._stopped.set()
-            self.trace = keepsake(self._history)
-            self._history.close()
+            with self._history:
+                self._stopped.set()
+                self.trace = keepsake(self._history.catch_up())
+            self._draw()
         if self._pump:
             self._pump.join()
         self._neighbours.remove(self)

@@ -48,7 +48,8 @@ def exercise(number: int) -> Iterator[None]:
     except Exception as error:
         is_hint = isinstance(error, AssertionError)
         picture.heading(f"Exercise {number}: not yet", tone="amber")
-        picture.paragraph(str(error) if is_hint else f"{type(error).__name__}: {error}")
+        for line in (str(error) if is_hint else f"{type(error).__name__}: {error}").splitlines():
+            picture.paragraph(line.strip())
     else:
         picture.heading(f"Exercise {number}: solved", tone="green")
     display(picture)  # type: ignore[no-untyped-call]

@@ -33,6 +33,9 @@ class _Widget(AnyWidget):
         bundle, metadata = super()._repr_mimebundle_(**options) or ({}, {})
         return bundle | self.picture.bundle(), metadata
 
+    def __repr__(self) -> str:
+        return str(self.picture)
+
 
 class Scrubber(_Widget):
     """Every frame is drawn beforehand. Frames have most of their elements in common, so each is sent once."""

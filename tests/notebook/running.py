@@ -41,7 +41,8 @@ def execute(notebook, python):
     with tempfile.TemporaryDirectory(prefix="rk-") as folder:
         homes = {name: f"{folder}/{name}" for name in ("RADKIT_HOME", "RAD_HOME", "IPYTHONDIR")}
         environment = os.environ | homes | {"PATH": folder, "PYTHONPATH": ""}
+        (work := Path(folder, "work")).mkdir()
         manager = AsyncKernelManager(kernel_spec_manager=ThisPython(), transport="ipc", ip=f"{folder}/kernel")
         client = NotebookClient(notebook, manager, timeout=120, record_timing=False, store_widget_state=False)
         client.coalesce_streams = True
-        return client.execute(cwd=folder, env=environment, cleanup_kc=True)
+        return client.execute(cwd=work, env=environment, cleanup_kc=True)

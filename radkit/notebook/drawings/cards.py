@@ -36,9 +36,10 @@ def findings(found: Sequence[Finding]) -> Picture:
 
 
 def outcome(ran: Outcome) -> Picture:
-    picture, verdict = Picture(), "clean" if ran.ok else counted(len(ran.failures), "failure")
-    title = f"{ran.name} on the variant {ran.simulation.variant.name}: {verdict}"
+    picture, verdict = Picture(), "Clean" if ran.ok else counted(len(ran.failures), "failure")
+    title = f"{verdict} on the variant {ran.simulation.variant.name}"
     picture.heading(title, counted(len(ran.events), "event"), "green" if ran.ok else "ink")
+    picture.paragraph(f"Scenario: {ran.name}", "grey")
     _draw_findings(picture, ran.failures)
     return picture
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from radkit.analysis.moments import Moment
-from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
+from radkit.notebook.picture import LEFT, LINE, RIGHT, Picture, Tone, wrapped
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.wire.annotate import Span, annotate_frames, annotate_message
 from radkit.protocol.wire.frames import Frame
@@ -12,9 +12,9 @@ from radkit.protocol.wire.messages import Message
 from radkit.trace.events.wire import MessageReceived, MessageSent
 from radkit.trace.words import counted
 
-HEX, SIZE, LABEL, VALUE = LEFT + 44, 358, 372, 486
+HEX, SIZE, LABEL, VALUE = LEFT + 44, 310, 322, 432
 ROW = 23
-BYTES_SHOWN = 10
+BYTES_SHOWN = 8
 MOST_FIELDS = 40
 MOST_BYTES = 1 << 22
 
@@ -79,6 +79,9 @@ def draw_fields(picture: Picture, title: str, data: bytes, spans: Sequence[Span]
         picture.text(HEX + 5, y, digits, tone, "mono")
         picture.text(SIZE, y, f"{span.length:,} B", "grey", anchor="end")
         picture.text(LABEL, y, span.label, tone, "bold", room=VALUE - LABEL - 6)
-        picture.text(VALUE, y, span.value, room=RIGHT - VALUE)
+        first, *rest = wrapped(span.value, RIGHT - VALUE)
+        picture.text(VALUE, y, first, room=RIGHT - VALUE)
+        if rest:
+            picture.text(VALUE, picture.down(LINE) - 3, " ".join(rest), room=RIGHT - VALUE)
     if len(spans) > len(shown):
         picture.paragraph(f"and {len(spans) - len(shown):,} more fields", "grey", x=HEX)

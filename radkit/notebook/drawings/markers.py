@@ -15,13 +15,20 @@ from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture, Tone, width_of
 from radkit.trace.events.base import FaultInjected
 from radkit.trace.words import duration
 
-START, END = 170, RIGHT - 112
+START, END = 186, RIGHT - 112
 ROW = 38
 BAR = 22
 WIDEST_STEP = 90
 MOST_FAULTS = 6
 
-_ENDINGS: dict[str, Tone] = {"success": "green", "running": "violet", "leaked": "red", "queued": "grey"}
+_ENDINGS: dict[str, Tone] = {
+    "success": "green",
+    "running": "violet",
+    "leaked": "red",
+    "queued": "grey",
+    "skipped": "grey",
+    "ended": "grey",
+}
 
 
 def draw_markers(picture: Picture, moment: Moment, count: int) -> None:
@@ -47,7 +54,8 @@ def draw_markers(picture: Picture, moment: Moment, count: int) -> None:
         _draw_row(picture, moment, row, places)
     for x, kind in _spaced((places[instant], kind) for instant, kind in faults):
         picture.text(x, top - 12, kind, "red", anchor="middle")
-    _draw_axis(picture, places)
+    if moment.now:  # On a workbench the clock stands still.
+        _draw_axis(picture, places)
     holders = {holding.holder for row in rows for holding in row.holdings}
     picture.legend(((holder, tone) for holder, tone in HOLDERS.items() if holder in holders), START)
 
