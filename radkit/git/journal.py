@@ -5,14 +5,16 @@ stretches that over many:
 
 1. The plan is written to `radkit-prepared`.
 2. Every lock file is written. This takes all the disk space needed, and keeps Git and `rad` out.
-3. The plan is renamed to `radkit-committed`. **This is the moment at which the change happens.**
-4. Every lock file is renamed into place, and the plan is removed.
+3. The plan is renamed to `radkit-committed` and flushed. **This is the moment at which the change happens.**
+4. Every lock file is renamed into place, and the plan becomes `radkit-applied`.
+5. Later, when nobody is waiting, `finish` flushes the files and removes the plan.
 
-After a crash, `recover` undoes a prepared plan and completes a committed one. The caller holds the
-repository's write lock throughout.
+So a change outlasts a power cut for the price of one wait for the disk, however many refs it moves: until the
+files are safe, the plan can restore them. This relies on a file system that keeps renames in order, as the
+journalling ones do.
 
-Unless a change is to be `durable`, only `packed-refs` is flushed to the disk: a power cut can then cost the
-latest changes, which the next fetch brings again, but not the refs that merely shared that file.
+After a crash, `finish` first undoes a prepared plan or completes a committed one. The caller holds the
+repository's write lock throughout, and finishes one plan before it starts the next.
 """
 
 # A pathlib path takes longer to build than a ref takes to write.
@@ -22,10 +24,12 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
 from radkit.git.errors import StorageError
+from radkit.git.flushing import flush, is_blank
 from radkit.git.refnames import folders
 from radkit.git.refs import PACKED_REFS, Refs
 
@@ -37,45 +41,49 @@ REMOVE = b"0" * 40 + b"\n"
 
 PREPARED = "radkit-prepared"
 COMMITTED = "radkit-committed"
+APPLIED = "radkit-applied"
 LOCK_PATIENCE_SECONDS = 1.0
 _LOCK_RETRY_SECONDS = 0.005
 _LOCK = ".lock"
 _PACKED_REFS_LOCK = PACKED_REFS + _LOCK
 _NEW_PACKED_REFS = "radkit-packed-refs"
+_UPTIME_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
-def carry_out(refs: Refs, plan: Plan, check: Callable[[], None], *, durable: bool = False) -> None:
+def carry_out(refs: Refs, plan: Plan, check: Callable[[], None]) -> None:
     """Change the files. `check` is called once they are all locked, and may raise to call it off."""
     staged: list[str] = []
     try:
-        _create(refs.path(PREPARED), msgspec.msgpack.encode(plan), flush=durable)
+        _create(refs.path(PREPARED), msgspec.msgpack.encode(plan))
         for name, content in _staged_files(plan).items():
-            _stage(refs, name, content, flush=durable or name == _NEW_PACKED_REFS)
+            _stage(refs, name, content)
             staged.append(name)
+        if PACKED_REFS in plan:
+            flush(refs.path(_NEW_PACKED_REFS))  # Were it torn, refs outside the plan would be lost with it.
         check()
         os.rename(refs.path(PREPARED), refs.path(COMMITTED))
     except Exception:
         _undo(refs, staged)
         raise
+    flush(refs.path(COMMITTED))
     _complete(refs, plan, set(staged))
-    if durable:
-        _flush_folders(refs, plan)
 
 
-def is_interrupted(refs: Refs) -> bool:
-    return os.access(refs.path(COMMITTED), os.F_OK) or os.access(refs.path(PREPARED), os.F_OK)
+def is_unfinished(refs: Refs) -> bool:
+    return any(os.access(refs.path(name), os.F_OK) for name in (APPLIED, COMMITTED, PREPARED))
 
 
-def recover(refs: Refs) -> None:
-    """Deal with a plan that was left behind. A lock is known to be ours by what it holds."""
-    is_committed = os.access(refs.path(COMMITTED), os.F_OK)
-    plan = _read_plan(refs, COMMITTED if is_committed else PREPARED)
-    meant = _staged_files(plan)
-    found = {name: content for name in meant if (content := _read(refs, name)) is not None}
-    if is_committed:
-        _complete(refs, plan, {name for name in found if found[name] == meant[name]})
-    else:
-        _undo(refs, [name for name in found if meant[name].startswith(found[name])])
+def finish(refs: Refs) -> None:
+    """Take the latest plan through the steps that it has left, if it has any."""
+    if (plan := _read_plan(refs, PREPARED)) is not None:
+        _undo(refs, list(_our_locks(refs, plan)))
+    if (plan := _read_plan(refs, COMMITTED)) is not None:
+        locks = _our_locks(refs, plan)
+        for name, content in locks.items():
+            _restore(refs, name, content)
+        _complete(refs, plan, set(locks))
+    if (plan := _read_plan(refs, APPLIED)) is not None:
+        _secure(refs, plan)
 
 
 def _staged_files(plan: Plan) -> dict[str, bytes]:
@@ -101,7 +109,33 @@ def _complete(refs: Refs, plan: Plan, staged: set[str]) -> None:
             os.rename(refs.path(source), refs.path(name))
     if _PACKED_REFS_LOCK in staged:
         _unstage(refs, _PACKED_REFS_LOCK)
-    os.unlink(refs.path(COMMITTED))
+    os.rename(refs.path(COMMITTED), refs.path(APPLIED))
+
+
+def _secure(refs: Refs, plan: Plan) -> None:
+    for name, content in plan.items():
+        if name != PACKED_REFS and content != REMOVE:
+            _restore(refs, name, content)
+            flush(refs.path(name))
+    for folder in {name.rpartition("/")[0] for name in plan}:
+        flush(refs.path(folder))
+    os.unlink(refs.path(APPLIED))
+
+
+def _restore(refs: Refs, name: str, content: bytes) -> None:
+    """Fill a file that a power cut left blank. Any other content is ours, or a later change by `rad`."""
+    if (found := _read(refs, name)) is not None and is_blank(found):
+        with open(refs.path(name), "wb") as file:
+            file.write(content)
+
+
+def _our_locks(refs: Refs, plan: Plan) -> dict[str, bytes]:
+    """The plan's locks that exist, and what they should hold. That is also how we know them for ours."""
+    return {
+        name: content
+        for name, content in _staged_files(plan).items()
+        if (found := _read(refs, name)) is not None and (is_blank(found) or content.startswith(found))
+    }
 
 
 def _undo(refs: Refs, staged: list[str]) -> None:
@@ -111,14 +145,14 @@ def _undo(refs: Refs, staged: list[str]) -> None:
         os.unlink(refs.path(PREPARED))
 
 
-def _stage(refs: Refs, name: str, content: bytes, *, flush: bool) -> None:
+def _stage(refs: Refs, name: str, content: bytes) -> None:
     path = refs.path(name)
     if os.path.isdir(destination := refs.path(name.removesuffix(_LOCK))):
         _remove_empty_tree(destination)  # What is left of the refs that were in it would stand in the way.
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            return _create(path, content, flush=flush)
+            return _create(path, content)
         except FileNotFoundError:
             _make_folders(refs, name)
         except FileExistsError:
@@ -140,29 +174,17 @@ def _make_folders(refs: Refs, name: str) -> None:
             os.mkdir(refs.path(folder))
 
 
-def _flush_folders(refs: Refs, plan: Plan) -> None:
-    for folder in {name.rpartition("/")[0] for name, content in plan.items() if content != REMOVE}:
-        with suppress(FileNotFoundError):  # Git has packed it already.
-            descriptor = os.open(refs.path(folder), os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-
-
 def _remove_empty_tree(top: bytes) -> None:
     for folder, _, _ in os.walk(top, topdown=False):
         os.rmdir(folder)
 
 
-def _create(path: bytes, content: bytes, *, flush: bool) -> None:
+def _create(path: bytes, content: bytes) -> None:
     """Write a file that must not exist yet, or leave none."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     try:
         while content:
             content = content[os.write(descriptor, content) :]
-        if flush:
-            os.fsync(descriptor)
     except OSError:
         os.unlink(path)
         raise
@@ -174,12 +196,26 @@ def _read(refs: Refs, name: str) -> bytes | None:
     try:
         with open(refs.path(name), "rb") as file:
             return file.read()
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 
 
-def _read_plan(refs: Refs, name: str) -> Plan:
+def _read_plan(refs: Refs, name: str) -> Plan | None:
+    """The plan of that name, if there is one. One that is torn had changed nothing, and counts as empty."""
+    if (content := _read(refs, name)) is None:
+        return None
     try:
-        return msgspec.msgpack.decode(_read(refs, name) or b"", type=Plan)
+        return msgspec.msgpack.decode(content, type=Plan)
     except msgspec.DecodeError:
-        return {}  # It is absent or was cut short, so no lock had been taken.
+        _remove_locks_from_before_boot(refs)
+        return {}
+
+
+def _remove_locks_from_before_boot(refs: Refs) -> None:
+    """A power cut can take a plan and leave its locks. Whosever they are, their owner is gone."""
+    booted_at = time.time() - time.clock_gettime(_UPTIME_CLOCK)
+    top = Path(os.fsdecode(refs.path("")))
+    for lock in [*top.glob(_NEW_PACKED_REFS), *top.glob("*.lock"), *top.glob("refs/**/*.lock")]:
+        with suppress(FileNotFoundError):
+            if lock.stat().st_mtime < booted_at:
+                lock.unlink()

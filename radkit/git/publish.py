@@ -154,8 +154,8 @@ class _Publisher:
             settle(repository, refs, warnings.append)
             return at, refs.updates()
 
-        # Signed refs that a power cut took back, after a peer had seen them, would leave our chain forked.
-        at, updates = repository.change(plan, durable=True)
+        at, updates = repository.change(plan)
+        repository.recover()  # The next to open it may be `rad`, which would not know to read our journal.
         return Published(
             repository.info(nid), bool(founding), RefsAt(nid, at), tips, tuple(updates), tuple(warnings)
         )

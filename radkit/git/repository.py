@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from radkit.git import gitconfig, journal, refnames
 from radkit.git.errors import IdentityError, StorageError
+from radkit.git.flushing import is_blank
 from radkit.git.identity.document import Document
 from radkit.git.locks import lock_folder
 from radkit.git.pack.objects import Objects
@@ -35,13 +36,15 @@ class Repository:
         self._verified: dict[NodeId, SignedRefs] = {}
 
     def initialise(self, alias: str, nid: NodeId) -> None:
-        """Make an empty folder a bare repository. `rad` takes the author of its commits from the config."""
+        """Make a folder a bare repository, or put back what a power cut took of a new one's fixed files."""
         core = [("bare", "true"), ("repositoryformatversion", "0"), ("filemode", "true")]
-        user = [("name", alias), ("email", f"{alias}@{nid}")]
+        user = [("name", alias), ("email", f"{alias}@{nid}")]  # `rad` takes its commits' author from here.
         config = gitconfig.section("core", None, core) + gitconfig.section("user", None, user)
-        (self.path / "config").write_text(config, encoding="utf-8")
-        (self.path / refnames.HEAD).write_bytes(encode_loose("refs/heads/main"))
-        (self.path / "refs").mkdir()
+        for name, content in ("config", config.encode()), (refnames.HEAD, encode_loose("refs/heads/main")):
+            path = self.path / name
+            if not path.exists() or is_blank(path.read_bytes()):
+                path.write_bytes(content)
+        (self.path / "refs").mkdir(exist_ok=True)
 
     def moved(self, path: Path) -> None:
         self.path = path
@@ -75,7 +78,7 @@ class Repository:
             known = self._verified[nid] = read_sigrefs(objects, self.rid, nid, tip)
         return known
 
-    def change(self, plan: Callable[[Transaction], T], *, durable: bool = False) -> T:
+    def change(self, plan: Callable[[Transaction], T]) -> T:
         """Let `plan` fill a transaction, and commit it.
 
         `rad` and Git know nothing of our lock. If they move a ref that the plan rests on, it is made anew.
@@ -83,8 +86,8 @@ class Repository:
         with self._locked():
             for _ in range(_ATTEMPTS - 1):
                 with suppress(RefsMovedError):
-                    return self._attempt(plan, durable)
-            return self._attempt(plan, durable)
+                    return self._attempt(plan)
+            return self._attempt(plan)
 
     def maintain(self) -> bool:
         """Keep packs and ref files from piling up. Tell whether packs were merged."""
@@ -92,24 +95,24 @@ class Repository:
             if len(self.refs.loose_namespaces()) > MAX_LOOSE_NAMESPACES:
                 with suppress(RefsMovedError):
                     pack_namespaces(self.refs)
+                    journal.finish(self.refs)
             return self.objects.maintain()
 
     def recover(self) -> None:
-        """Finish or undo the transaction that a crash interrupted, if one did."""
-        if journal.is_interrupted(self.refs):
+        """See the latest transaction to its end: flush its files, and mend whatever a crash did to it."""
+        if journal.is_unfinished(self.refs):
             with lock_folder(self.path):
-                journal.recover(self.refs)
+                journal.finish(self.refs)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Keep out every other writer in radkit, and finish what one that crashed has left."""
+        """Keep out every other writer in radkit, and finish what the last one has left."""
         with lock_folder(self.path):
-            if journal.is_interrupted(self.refs):
-                journal.recover(self.refs)
+            journal.finish(self.refs)
             yield
 
-    def _attempt(self, plan: Callable[[Transaction], T], durable: bool) -> T:
+    def _attempt(self, plan: Callable[[Transaction], T]) -> T:
         transaction = Transaction(self.refs)
         result = plan(transaction)
-        transaction.commit(durable=durable)
+        transaction.commit()
         return result

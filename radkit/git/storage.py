@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radkit.git.errors import StorageError, describe
+from radkit.git.flushing import flush
 from radkit.git.locks import lock_folder
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import RepoId
@@ -84,7 +85,7 @@ class Storage:
         return found
 
     def maintain(self, rid: RepoId, tracer: Tracer) -> None:
-        """Merge packs and ref files if they have piled up. Nothing is lost if that fails."""
+        """After a fetch: flush its refs, and merge files if they have piled up. A failure loses nothing."""
         try:
             if (repository := self.open(rid)) and repository.maintain():
                 tracer.emit(StageBegan(stage="repack"))
@@ -117,6 +118,7 @@ class Storage:
                 raise AlreadyStoredError(f"{path} is in the way") from None
             raise
         draft.moved(path)
+        flush(self.path)
         with self._lock:
             return self._remember(draft)
 
@@ -148,7 +150,9 @@ class Storage:
         if repository is None:
             raise StorageError("this folder is not a Git repository")
         repository.recover()
-        return repository.info(self.signer.nid)
+        info = repository.info(self.signer.nid)
+        repository.initialise(self.alias, self.signer.nid)
+        return info
 
 
 def _repository_at(path: Path, rid: RepoId) -> "Repository":

@@ -78,8 +78,8 @@ class Transaction:
             if not isinstance(new := self._new[name], str)
         ]
 
-    def commit(self, *, durable: bool = False) -> None:
-        """Make every change or none. With `durable`, wait until they would outlast a power cut."""
+    def commit(self) -> None:
+        """Make every change or none. When this returns, they would outlast a power cut."""
         if not self._new:
             return
         created = {
@@ -108,7 +108,7 @@ class Transaction:
                 if old != self._refs.read(name) and old != self._refs.get(name):
                     raise RefsMovedError(f"another program is changing {name}")
 
-        journal.carry_out(self._refs, plan, check, durable=durable)
+        journal.carry_out(self._refs, plan, check)
 
 
 def pack_namespaces(refs: Refs) -> None:

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from radkit.git.flushing import flush
 from radkit.git.pack.files import TEMPORARY_PREFIX, Spool, remove_if_abandoned
 from radkit.git.pack.packfile import StoredPack
 
@@ -65,6 +66,7 @@ class PackFolder:
 
     def remove(self, packs: list[StoredPack]) -> None:
         """Delete packs whose objects are all in another."""
+        flush(self.path)  # The other's name must reach the disk before these go.
         if any(name.startswith("multi-pack-index") for name in self._names):
             for overview in self.path.glob("multi-pack-index*"):  # It would name packs that are gone.
                 if overview.is_file():
