@@ -25,10 +25,14 @@ def custody(node: NodeState, fetch: Fetch) -> Custody:
     # An observer sees that some worker has the fetch, but not always which, nor on what stream.
     unseen = "unseen" if node.watched_through and fetch.ended_at is None and not fetch.leak else "none"
     gone = f"{fetch.conn} closed" if fetch.conn else unseen
+    # A worker reports that it has the marker just before it reports the start of its task.
+    no_worker = (
+        "starting" if fetch.holder == "worker" and not (fetch.worker or node.watched_through) else unseen
+    )
     return Custody(
         marker=fetch.holder if fetch.ended_at is None else "cleared",
         stream=f"{stream.id} open" if stream else unseen,
-        worker=worker.thread if worker else unseen,
+        worker=worker.thread if worker else no_worker,
         connection=f"{connection.id} {connection.state}" if connection else gone,
         session=f"{session.state} {session.link}" if session else "none",
     )

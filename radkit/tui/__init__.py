@@ -8,6 +8,7 @@ It only draws; whatever has to be worked out comes from `radkit.analysis`. Read 
 - `app` paints what the desk draws, on the Textual app in `canvas`.
 """
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
     from radkit.analysis.opening import Target
 
 __all__ = ["inspect"]
+
+# Textual reads these as it is imported. By default a key waits up to 17 ms for the next frame, and Esc waits
+# 100 ms for the rest of a sequence. Frames cost nothing while nothing changes.
+os.environ.setdefault("TEXTUAL_FPS", "240")
+os.environ.setdefault("ESCDELAY", "30")
 
 
 def inspect(

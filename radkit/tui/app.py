@@ -20,7 +20,7 @@ from radkit.tui.drawing.text import Line
 FRAME_SECONDS = 0.1
 QUIET_SECONDS = 0.1
 BUSY_SECONDS = 0.005
-PAINT_SECONDS = 0.02
+PAINT_SECONDS = 0.01
 """After a key the loop stands back for this long, which lets Textual paint the answer first."""
 CLOCK_SECONDS = 1.0
 """How often ages are brought up to date while a running node is silent."""
