@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 
 from radkit.git.canonical.rules import Rules
 from radkit.git.errors import IdentityError, RulesError, SigrefsError
+from radkit.git.identity import graph as graph_module
 from radkit.git.identity.change import Accept, Edit, Redact, Reject
 from radkit.git.identity.document import Document, canonical_json, embedded_blob
 from radkit.git.identity.evaluate import Identity
+from radkit.git.identity.graph import ChangeGraph, reachable
 from radkit.git.pack.format import COMMIT
 from radkit.git.pack.reader import Reader
 from radkit.git.refnames import IDENTITY, ROOT, SIGREFS, identity_cob
@@ -121,6 +124,33 @@ def test_a_majority_adopts_a_revision_and_rejects_its_rivals(history, a, b, c):
     late = history.propose(b)
     assert history.states(first, rival, on_rival, late) == ["accepted", "rejected", "rejected", "rejected"]
     assert history.evaluate().current.id == first
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.tuples(st.sets(st.integers(0, 30), max_size=3), st.integers(0, 4)), max_size=12))
+def test_concurrency_is_tracked_as_a_search_would_find_it(shape):
+    changes = {0: SimpleNamespace(id=0, parents=(), time=0)}
+    for oid, (parents, time) in enumerate(shape, start=1):
+        changes[oid] = SimpleNamespace(id=oid, parents=tuple(each % oid for each in parents), time=time)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(graph_module, "read_change", lambda objects, oid: changes[oid])
+        graph = ChangeGraph(None, changes)
+    lineage = {oid: reachable([oid], lambda each: changes[each].parents) for oid in changes}
+    for change, has_concurrent in graph.replay(0):
+        unrelated = [
+            oid for oid in graph.changes.keys() - lineage[change.id] if change.id not in lineage[oid]
+        ]
+        assert has_concurrent == bool(unrelated)
+        if change.time == 0:
+            graph.drop(change.id)
+
+
+def test_a_change_cannot_spell_out_gigabytes_of_actions(history, a, monkeypatch):
+    revision = history.propose(a)
+    edit = history.act(a, Edit(str(revision), "x" * 2000))
+    assert edit not in history.evaluate().dropped
+    monkeypatch.setattr("radkit.git.identity.change.MAX_ACTION_BYTES", 2000)
+    assert "limit" in history.evaluate().dropped[edit]
 
 
 def test_a_revision_that_has_its_votes_waits_for_its_parent(history, a, b):

@@ -21,6 +21,8 @@ from radkit.protocol.worker import FetchError
 
 TYPE_NAME = "xyz.radicle.id"
 MANIFEST = b"manifest"
+MAX_ACTION_BYTES = 16 << 20
+"""For all the actions of one change together."""
 _ACTION_FILE = re.compile(rb"[+-]?\d{1,3}")
 _ACTION_NUMBERS = range(-128, 128)
 _TRAILER = re.compile(r"([\w-]+): (.*)")
@@ -74,21 +76,30 @@ class Change(Struct, frozen=True):
     author: NodeId
     tree: Oid
     signature: bytes
-    contents: tuple[bytes, ...]
+    contents: tuple[Oid, ...]
+    """The blobs of its actions. A whole history is in memory at once, so they are read only in turn."""
 
-    def actions(self) -> list[Action]:
+    def actions(self, objects: Reader) -> list[Action]:
         """What the author did, once it is certain that it was the author."""
         if not verify(self.author, self.tree, self.signature):
             raise IdentityError("its signature does not hold")
-        try:
-            return [_ACTION_DECODER.decode(content) for content in self.contents]
-        except JSON_ERRORS as error:
-            raise IdentityError(f"it holds an action that is not known: {error}") from None
+        actions, size = [], 0
+        for blob in self.contents:
+            content = objects.blob(blob)
+            if (size := size + len(content)) > MAX_ACTION_BYTES:
+                raise IdentityError(f"its actions pass the limit of {MAX_ACTION_BYTES >> 20} MiB")
+            try:
+                actions.append(_ACTION_DECODER.decode(content))
+            except JSON_ERRORS as error:
+                raise IdentityError(f"it holds an action that is not known: {error}") from None
+        return actions
 
 
 def read_change(objects: Reader, oid: Oid) -> Change:
     try:
         commit, tree = objects.commit(oid), objects.root(oid)
+        if commit.commit_time is None:
+            raise IdentityError("it has no date")
         author, signature = sshsig.decode(commit.gpgsig or b"")
         elsewhere = _named_by_trailers((commit.message or b"").decode())
         parents = tuple(parent for parent in objects.parents(oid) if parent not in elsewhere)
@@ -97,7 +108,7 @@ def read_change(objects: Reader, oid: Oid) -> Change:
         raise IdentityError(f"it is unreadable: {error}") from None
 
 
-def _contents(objects: Reader, tree: Oid) -> tuple[bytes, ...]:
+def _contents(objects: Reader, tree: Oid) -> tuple[Oid, ...]:
     files = {name: oid for name, (mode, oid) in objects.entries(tree).items() if _is_blob(mode)}
     if MANIFEST not in files:
         raise IdentityError("it has no manifest")
@@ -105,11 +116,9 @@ def _contents(objects: Reader, tree: Oid) -> tuple[bytes, ...]:
     if not (manifest.type_name or manifest.typename) or manifest.version < 1:
         raise IdentityError("its manifest has no type or a bad version")
     numbered = {int(name): oid for name, oid in files.items() if _ACTION_FILE.fullmatch(name)}
-    contents = tuple(
-        objects.blob(numbered[number]) for number in sorted(numbered) if number in _ACTION_NUMBERS
-    )
-    if not contents:
-        raise IdentityError("it holds no action")
+    contents = tuple(numbered[number] for number in sorted(numbered) if number in _ACTION_NUMBERS)
+    if not contents or not all(blob in objects for blob in contents):
+        raise IdentityError("it holds no action, or one that is missing")
     return contents
 
 

@@ -36,13 +36,16 @@ class Revision(Struct, eq=False):
     votes: dict[NodeId, bool] = {}
     """True for a vote to accept."""
     children: list["Revision"] = []
+    backed: dict[NodeId, "Revision"] = {}
+    """The child that each voter accepted last."""
 
     def count(self, vote: bool) -> int:
         return sum(cast == vote for cast in self.votes.values())
 
     def is_backed_by(self, voter: NodeId) -> bool:
         """Whether `voter` accepts one of this revision's successors that is still open. One is the limit."""
-        return any(child.state == "active" and child.votes.get(voter) for child in self.children)
+        child = self.backed.get(voter)
+        return child is not None and child.state == "active" and child.votes[voter]
 
     def close(self, state: State) -> None:
         """End the vote on this revision, and on all that were proposed on top of it."""
@@ -65,9 +68,8 @@ class Identity:
         self.revisions = {root: self.current}
         self.dropped: dict[Oid, str] = {}
         """The invalid changes, and why."""
-        for change in self._graph.in_order(root):
-            if change.id in self._graph.changes:
-                self._apply(change)
+        for change, has_concurrent in self._graph.replay(root):
+            self._apply(change, has_concurrent)
 
     def tips(self) -> list[Oid]:
         """The parents for a new change."""
@@ -78,7 +80,7 @@ class Identity:
         if change is None:
             raise IdentityError(f"the identity's first commit, {self.root}, is unreadable or was left behind")
         try:
-            match change.actions():
+            match change.actions(self._objects):
                 case [Propose(parent=parent) as action] if not isinstance(parent, str):
                     blob = embedded_blob(self._objects, change.id)
                 case _:
@@ -89,19 +91,19 @@ class Identity:
             if change.author != document.delegates[0]:
                 raise IdentityError("it is not signed by the founder")
             _check_signature(change.author, blob, action.signature)
-        except (IdentityError, InvalidValueError) as error:
+        except (IdentityError, InvalidValueError, FetchError) as error:
             raise IdentityError(f"the identity's first commit, {self.root}, is invalid: {error}") from None
         return Revision(change.id, change.author, blob, document, None, "accepted", {change.author: True})
 
-    def _apply(self, change: Change) -> None:
+    def _apply(self, change: Change, has_concurrent: bool) -> None:
         try:
-            for action in change.actions():
-                self._act(change, action)
+            for action in change.actions(self._objects):
+                self._act(change, action, has_concurrent)
         except (IdentityError, InvalidValueError, FetchError) as error:
             self.dropped[change.id] = str(error)
             self._graph.drop(change.id)
 
-    def _act(self, change: Change, action: Action) -> None:
+    def _act(self, change: Change, action: Action, has_concurrent: bool) -> None:
         match action:
             case Propose():
                 self._propose(change, action)
@@ -114,7 +116,7 @@ class Identity:
                 _check_author(change.author, revision)
                 revision.close("redacted")
             case Edit():
-                self._edit(change, self._revision(action.revision))
+                _check_edit(change.author, self._revision(action.revision), has_concurrent)
 
     def _propose(self, change: Change, action: Propose) -> None:
         if not isinstance(action.parent, str) or change.id in self.revisions:
@@ -129,8 +131,9 @@ class Identity:
         state: State = "redacted" if parent.state == "redacted" else "rejected"
         if parent.state == "active" or parent is self.current:
             state = "active"
-        votes = {} if parent.is_backed_by(change.author) else {change.author: True}
-        revision = Revision(change.id, change.author, blob, document, parent, state, votes)
+        revision = Revision(change.id, change.author, blob, document, parent, state)
+        if not parent.is_backed_by(change.author):
+            _vote(change.author, revision, True)
         self.revisions[change.id] = revision
         parent.children.append(revision)
         self._adopt(revision)
@@ -153,13 +156,6 @@ class Identity:
         electorate = revision.parent.document
         if revision.count(False) > len(electorate.delegates) - electorate.majority:
             revision.close("rejected")
-
-    def _edit(self, change: Change, revision: Revision) -> None:
-        """Titles do not matter here, but whether the edit is valid does."""
-        if revision.state == "active":
-            _check_author(change.author, revision)
-        elif not self._graph.has_concurrent(change.id):
-            raise IdentityError(f"it edits revision {revision.id}, which is already {revision.state}")
 
     def _adopt(self, candidate: Revision) -> None:
         """Make `candidate` current if it has the votes, and then each successor that was waiting for it."""
@@ -185,8 +181,18 @@ def _vote(voter: NodeId, revision: Revision, vote: bool) -> None:
     # As in the reference, a second vote is invalid and yet replaces the first.
     repeated = voter in revision.votes
     revision.votes[voter] = vote
+    if vote and revision.parent:
+        revision.parent.backed[voter] = revision
     if repeated:
         raise IdentityError(f"{voter} has already voted on revision {revision.id}")
+
+
+def _check_edit(nid: NodeId, revision: Revision, has_concurrent: bool) -> None:
+    """Titles do not matter here, but whether the edit is valid does. It may have raced with the closing."""
+    if revision.state == "active":
+        _check_author(nid, revision)
+    elif not has_concurrent:
+        raise IdentityError(f"it edits revision {revision.id}, which is already {revision.state}")
 
 
 def _check_voter(nid: NodeId, parent: Revision) -> None:

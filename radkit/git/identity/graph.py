@@ -1,7 +1,7 @@
 """An identity's history as a graph, and the one order in which every node applies its changes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from radkit.git.errors import IdentityError
@@ -25,7 +25,40 @@ class ChangeGraph:
 
         reachable(tips, load)
 
-    def in_order(self, root: Oid) -> list[Change]:
+    def replay(self, root: Oid) -> Iterator[tuple[Change, bool]]:
+        """The changes after `root`, less those that the caller drops, and whether each has a concurrent one.
+
+        A concurrent change is neither before nor after this one. There is none if this one is built on all
+        the tips of the past, and nothing else is ready to come next. Tracking both spares a search.
+        """
+        order = self._in_order(root)
+        future = {change.id for change in order}
+        past = self.changes.keys() - future
+        past_tips = {oid for oid in past if past.isdisjoint(self._children[oid])}
+        awaited = {change.id: future.intersection(change.parents) for change in order}
+        ready = {oid for oid in future if not awaited[oid]}
+        for change in order:
+            if change.id not in self.changes:
+                continue
+            ready.remove(change.id)
+            yield change, bool(ready) or not past_tips.issubset(change.parents)
+            if change.id in self.changes:
+                past_tips.difference_update(change.parents)
+                past_tips.add(change.id)
+                for child in self._remaining_children(change.id):
+                    awaited[child].remove(change.id)
+                    if not awaited[child]:
+                        ready.add(child)
+
+    def drop(self, oid: Oid) -> None:
+        """Remove a change and all that was built on it."""
+        for dropped in reachable([oid], self._remaining_children):
+            del self.changes[dropped]
+
+    def tips(self) -> list[Oid]:
+        return sorted(oid for oid in self.changes if not self._remaining_children(oid))
+
+    def _in_order(self, root: Oid) -> list[Change]:
         """The changes after `root`, parents before children.
 
         At a fork the older branch comes first and whole, except just under the root, where the highest id
@@ -45,19 +78,6 @@ class ChangeGraph:
                 newest_first = sorted(self._children[child], key=self._age, reverse=True)
                 path.append((child, iter(newest_first)))
         return finished[-2::-1]  # The root finishes last.
-
-    def drop(self, oid: Oid) -> None:
-        """Remove a change and all that was built on it."""
-        for dropped in reachable([oid], self._remaining_children):
-            del self.changes[dropped]
-
-    def has_concurrent(self, oid: Oid) -> bool:
-        """Whether some change is neither before this one nor after it."""
-        related = reachable([oid], self._parents) | reachable([oid], self._remaining_children)
-        return not related.issuperset(self.changes)
-
-    def tips(self) -> list[Oid]:
-        return sorted(oid for oid in self.changes if not self._remaining_children(oid))
 
     def _parents(self, oid: Oid) -> tuple[Oid, ...]:
         return self.changes[oid].parents if oid in self.changes else ()
