@@ -60,4 +60,7 @@ def _list_refs(repository: Repository, prefixes: Sequence[str]) -> dict[str, Oid
         if last is None or not prefix.startswith(last):
             refs |= repository.refs.starting_with(prefix)
             last = prefix
+    # A peer can hold its stream open for as long as it likes, and must not see what is pushed in private.
+    if not repository.identity()[1].public:
+        raise FetchError("private", f"{repository.rid} has become private")
     return refs
