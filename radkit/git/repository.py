@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 MAX_LOOSE_NAMESPACES = 32
 _ATTEMPTS = 5
+_LATEST_SECONDS = 1 << 37  # No signature covers a commit's date, so it may lie beyond any calendar.
 
 
 class Repository:
@@ -68,7 +69,7 @@ class Repository:
         _, document = self.identity()
         name = project.name if (project := document.project) else ""
         sigrefs = self.refs.in_namespaces(refnames.SIGREFS)
-        signed_at = self.objects.commit(sigrefs[own]).commit_time * 1000 if own in sigrefs else 0
+        signed_at = min(self.objects.time(sigrefs[own]), _LATEST_SECONDS) * 1000 if own in sigrefs else 0
         return RepoInfo(self.rid, name, document.public, document.delegates, sigrefs, signed_at)
 
     def signed_refs(self, nid: NodeId, tip: Oid, objects: Reader) -> SignedRefs:

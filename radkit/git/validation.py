@@ -20,6 +20,9 @@ from radkit.git.sigrefs import DowngradeError, SignedRefs, reaches
 from radkit.protocol.ids import NodeId, Oid
 from radkit.protocol.worker import FeatureLevel, FetchError
 
+MAX_SIGNED_REFS = 1_000_000
+"""Once a fetch has read this many, it takes no more namespaces. Thousands of keys can sign one long list."""
+
 
 class Offer(Struct, frozen=True):
     """What the peer lists for one namespace. None of it is believed: only signed refs are."""
@@ -62,6 +65,7 @@ class Judge:
         self.judgements: dict[NodeId, Judgement] = {}
         self._needed = anchor.threshold - (own in anchor.delegates)
         self._minimum = minimum
+        self._refs_read = 0
 
     def accepted(self) -> dict[NodeId, SignedRefs]:
         return {nid: judgement.signed for nid, judgement in self.judgements.items() if judgement.signed}
@@ -118,7 +122,10 @@ class Judge:
         lost_level = _check_stored(repository, nid, ours) if ours else None
         if theirs is None:
             raise SigrefsError("the peer has no signed refs for it")
+        if self._refs_read >= MAX_SIGNED_REFS:
+            raise SigrefsError(f"this fetch has reached the limit of {MAX_SIGNED_REFS:,} signed refs")
         signed = repository.signed_refs(nid, theirs, objects)
+        self._refs_read += len(signed.refs)
         self._check_acceptable(offer, signed)
 
         if lost_level:

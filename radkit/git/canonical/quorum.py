@@ -59,7 +59,7 @@ def _tips_above(objects: Reader, tips: frozenset[Oid]) -> dict[Oid, frozenset[Oi
     """
     above = {tip: frozenset([tip]) for tip in tips}
     unshared = set(tips) if len(tips) > 1 else set()  # Those in the queue that some tip has yet to reach.
-    queue = sorted((-objects.commit(tip).commit_time, tip) for tip in unshared)
+    queue = sorted((-objects.time(tip), tip) for tip in unshared)
     while unshared:
         _, commit = heappop(queue)
         unshared.discard(commit)
@@ -67,7 +67,7 @@ def _tips_above(objects: Reader, tips: frozenset[Oid]) -> dict[Oid, frozenset[Oi
             known = above.get(parent, frozenset())
             if not known >= above[commit]:
                 above[parent] = known | above[commit] if known else above[commit]
-                heappush(queue, (-objects.commit(parent).commit_time, parent))
+                heappush(queue, (-objects.time(parent), parent))
                 if above[parent] == tips:
                     unshared.discard(parent)
                 else:

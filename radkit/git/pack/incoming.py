@@ -4,9 +4,10 @@ An object is *complete* if it and all that it reaches are present, can be follow
 that the links to them say. Only the `trusted` tips are taken to be so without a look.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 from radkit.git.pack.closure import Closure
 from radkit.git.pack.format import Stream
@@ -25,6 +26,15 @@ _MANY_OBJECTS = 100
 """A pack with fewer objects is walked rather than judged as a whole."""
 _SMALL_PACK = 32 << 10
 """The packs of a fetch that have fewer bytes are stored as one, which saves files and waits for the disk."""
+_WASTED_STEPS = 1_000_000
+"""How many objects may be walked in vain, and `_WASTE_RATIO` more for each one received.
+
+A walk that fails proves nothing, so each of many refs into one broken history would walk it all again.
+"""
+_WASTE_RATIO = 10
+
+_Purpose = Literal["asking", "checking"]
+"""Waste is counted apart, so that asking what is missing cannot spoil the check once it has arrived."""
 
 
 class _Overlay(Reader):
@@ -54,6 +64,7 @@ class Incoming(_Overlay):
         """Of all that was received."""
         self._complete: dict[bytes, int] = {}
         """The kinds of the objects that have been proved complete."""
+        self._wasted: Counter[_Purpose] = Counter()
         objects.folder.sweep()
 
     def __enter__(self) -> Self:
@@ -82,11 +93,12 @@ class Incoming(_Overlay):
 
     def check(self, tips: Iterable[bytes]) -> None:
         """Raise a `FetchError` that names the object at fault, unless all of `tips` are complete."""
-        self._prove([(oid, self.kind(oid)) for oid in tips if not self._is_proved(oid)])
+        self._prove(self._unproved(tips), "checking")
 
     def is_complete(self, tips: Iterable[bytes]) -> bool:
+        """Yes is certain. After too many walks in vain, the answer is no for all that is not yet proved."""
         try:
-            self.check(tips)
+            self._prove(self._unproved(tips), "asking")
         except FetchError:
             return False
         return True
@@ -116,15 +128,29 @@ class Incoming(_Overlay):
     def _trusted(self) -> Ancestry:
         return Ancestry(self._objects, self._trusted_tips)
 
-    def _is_proved(self, oid: bytes) -> bool:
-        return oid in self._complete or oid in self._trusted.reached
+    def _unproved(self, tips: Iterable[bytes]) -> list[tuple[bytes, int]]:
+        return [
+            (oid, self.kind(oid))
+            for oid in tips
+            if oid not in self._complete and oid not in self._trusted.reached
+        ]
 
     def _is_sound(self, base: bytes) -> bool:
         return base not in self._kinds or base in self._complete
 
-    def _prove(self, tips: list[tuple[bytes, int]]) -> None:
-        if tips:
-            self._complete |= Walk(self, self._trusted, self._complete, received=self._kinds).run(tips)
+    def _prove(self, tips: list[tuple[bytes, int]], purpose: _Purpose) -> None:
+        if not tips:
+            return
+        if self._wasted[purpose] > _WASTED_STEPS + _WASTE_RATIO * len(self._kinds):
+            raise FetchError(
+                "limit", "too much of what the peer sent has proved incomplete to check any more"
+            )
+        walk = Walk(self, self._trusted, self._complete, received=self._kinds)
+        try:
+            self._complete |= walk.run(tips)
+        except FetchError:
+            self._wasted[purpose] += len(walk.found)
+            raise
 
     def _judge_whole(self, pack: ReceivedPack, targets: dict[int, set[bytes]]) -> None:
         """Prove a pack complete without reading it again, from the links that were gathered as it came.
@@ -137,7 +163,7 @@ class Incoming(_Overlay):
         if any(oid in kinds for oid, _ in outward):
             return
         try:
-            self._prove(outward)
+            self._prove(outward, "asking")
         except FetchError:
             return
         self._complete |= kinds

@@ -75,6 +75,10 @@ class Reader(ABC):
         _, parents = links.commit_links(commit, self.content(commit, COMMIT))
         return [Oid(parent) for parent in parents]
 
+    def time(self, commit: bytes) -> int:
+        """When a commit claims to have been made, or 0 if the claim makes no sense."""
+        return links.commit_time(self.content(commit, COMMIT))
+
     def root(self, commit: bytes) -> Oid:
         """A commit's tree."""
         tree, _ = links.commit_links(commit, self.content(commit, COMMIT))
