@@ -35,6 +35,9 @@ from radkit.protocol.ids import NodeId, Oid, RepoId
 MAX_FILES = 1_000_000
 """Trees can share subtrees, so a few small objects can spell out billions of paths."""
 MAX_PATH_BYTES = 4096
+MAX_TOTAL_PATH_BYTES = 256 << 20
+MAX_DEPTH = 256
+"""Of folders. Python cannot remove a much deeper tree, as it must when a checkout fails."""
 
 
 class CheckedOut(Struct, frozen=True):
@@ -81,16 +84,20 @@ def ensure_vacant(target: Path) -> None:
 
 def _walk(objects: Reader, root: Oid) -> Iterator[_Entry]:
     """Every file and folder, a folder before what is in it."""
-    waiting, count = [(b"", root)], 0
+    waiting, count, size = [(b"", root)], 0, 0
     while waiting:
         folder, tree = waiting.pop()
         for name, (mode, oid) in objects.entries(tree).items():
             path = folder + name
-            if not _is_safe(name) or len(path) > MAX_PATH_BYTES:
+            if not _is_safe(name) or len(path) > MAX_PATH_BYTES or path.count(b"/") > MAX_DEPTH:
                 shown = path[:200].decode(errors="replace")
                 raise WorkingCopyError(f"the repository has the path {shown!r}, which is not safe to write")
             if (count := count + 1) > MAX_FILES:
                 raise WorkingCopyError(f"the repository has more than {MAX_FILES} files and folders")
+            if (size := size + len(path)) > MAX_TOTAL_PATH_BYTES:
+                raise WorkingCopyError(
+                    f"the repository's paths take more than {MAX_TOTAL_PATH_BYTES:,} bytes"
+                )
             yield _Entry(path, mode, oid)
             if stat.S_ISDIR(mode):
                 waiting.append((path + b"/", oid))

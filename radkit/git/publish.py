@@ -74,6 +74,7 @@ def publish(
             if rid := rid or linked:
                 published = publisher.update(rid, given, refs)
             else:
+                _check_is_whole(copy, source)
                 published = publisher.found(given, refs)
         if linked in (None, published.rid):
             copy.link(published.rid, storage.signer.nid, refnames.branches(published.refs))
@@ -156,6 +157,8 @@ class _Publisher:
 
         at, updates = repository.change(plan)
         repository.recover()  # The next to open it may be `rad`, which would not know to read our journal.
+        if self._copy.uses_lfs:
+            warnings.append("files in Git LFS are published as their pointers, without their content")
         return Published(
             repository.info(nid), bool(founding), RefsAt(nid, at), tips, tuple(updates), tuple(warnings)
         )
@@ -228,6 +231,15 @@ class _Publisher:
                 raise WorkingCopyError(f"{self._copy.path} has no {' or '.join(spellings)}")
             tips |= found
         return tips
+
+
+def _check_is_whole(copy: WorkingCopy, source: Path) -> None:
+    """A folder without a `.git` may lie in a repository that its owner has forgotten, such as their home."""
+    if not source.samefile(copy.path):
+        raise WorkingCopyError(
+            f"{source.resolve()} is only a part of the Git repository {copy.path}. To publish all of that, "
+            "name it; to publish only this folder, run `git init` in it and commit"
+        )
 
 
 def _revise(document: Document, given: dict[str, str]) -> Document:

@@ -48,6 +48,10 @@ class WorkingCopy:
     def is_shallow(self) -> bool:
         return (self._shared / "shallow").exists()
 
+    @property
+    def uses_lfs(self) -> bool:
+        return any((self._shared / "lfs" / "objects").glob("??"))
+
     def current_branch(self) -> str | None:
         """The short name of the branch that is checked out, or `None` if HEAD is detached."""
         head = Refs(self._private).read_loose(refnames.HEAD)

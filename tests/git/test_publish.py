@@ -25,7 +25,7 @@ def test_a_first_publication_can_be_cloned_and_is_remembered(laptop, mirror, sou
     config = source.path / ".git" / "config"
     config.write_text(config.read_text() + "# a comment without a newline")
 
-    published = publish(laptop.storage, source.path / "docs", description="Café")
+    published = publish(laptop.storage, source.path, description="Café")
 
     rid = published.rid
     assert published.created
@@ -185,6 +185,33 @@ def test_places_that_cannot_be_published(tmp_path, laptop, source):
             publish(laptop.storage, tmp_path / name)
 
 
+def test_a_folder_does_not_publish_the_repository_around_it_unasked(laptop, source):
+    with pytest.raises(WorkingCopyError, match="only a part of the Git repository"):
+        publish(laptop.storage, source.path / "docs")
+    assert list(laptop.storage.path.glob("*")) == []
+    rid = publish(laptop.storage, source.path).rid
+    assert publish(laptop.storage, source.path / "docs").rid == rid
+
+
+def test_files_in_lfs_are_warned_of(laptop, source):
+    assert publish(laptop.storage, source.path).warnings == ()
+    (source.path / ".git" / "lfs" / "objects" / "4d").mkdir(parents=True)
+    assert "LFS" in publish(laptop.storage, source.path).warnings[0]
+
+
+def test_submodules_and_names_that_are_not_utf8_make_the_round_trip(tmp_path, laptop, mirror, source):
+    library = Source(tmp_path / "library")
+    library.commit({"code": "text"})
+    source.git("-c", "protocol.file.allow=always", "submodule", "add", library.path, "inner")
+    head = source.commit({"caf\udce9": "Latin-1"})
+    rid = publish(laptop.storage, source.path).rid
+    mirror.fetch(rid, laptop)
+    assert checkout(mirror.storage, rid, tmp_path / "copy").head == head
+    assert git(tmp_path / "copy", "status", "--porcelain") == ""
+    assert (tmp_path / "copy" / "caf\udce9").read_text() == "Latin-1"
+    assert publish(laptop.storage, source.path / "inner").repo.name == "inner"
+
+
 def test_damaged_signed_refs_are_not_forked(laptop, source):
     rid = publish(laptop.storage, source.path).rid
     source.commit({"README": "second"})
@@ -267,11 +294,19 @@ def test_a_checkout_that_fails_half_way_is_removed(tmp_path, laptop):
     refuses(tmp_path, laptop, rid, laptop.repository(rid).objects.root(commit), "File name too long")
 
 
-def test_a_tree_that_unfolds_without_end_is_refused(tmp_path, laptop, monkeypatch):
-    monkeypatch.setattr(checkout_module, "MAX_FILES", 1000)
+@pytest.mark.parametrize(
+    ("limit", "value", "complaint"),
+    [
+        ("MAX_FILES", 1000, "more than 1000 files"),
+        ("MAX_TOTAL_PATH_BYTES", 1000, "more than 1,000 bytes"),
+        ("MAX_DEPTH", 30, "not safe to write"),
+    ],
+)
+def test_a_tree_that_unfolds_without_end_is_refused(tmp_path, laptop, monkeypatch, limit, value, complaint):
+    monkeypatch.setattr(checkout_module, limit, value)
     rid = laptop.found()
     objects = laptop.repository(rid).objects
     tree = objects.root(laptop.ref(rid, MAIN))
     for _ in range(40):
         (tree,) = objects.add([(TREE, b"40000 a\0" + tree + b"40000 b\0" + tree)])
-    refuses(tmp_path, laptop, rid, tree, "more than 1000 files")
+    refuses(tmp_path, laptop, rid, tree, complaint)
