@@ -21,6 +21,7 @@ from radkit.git.pack.reader import Reader
 _READS_PER_LISTED_OBJECT = 1 / 64
 _RECENT_BYTES = 16 << 20
 _LONGEST_DELTA = 4096
+_BLOCK_SIZE = 16 << 10
 
 
 class _UnusualEntryError(Exception):
@@ -76,16 +77,18 @@ class _Table:
         self._source: Source = pack.source()
         self._recent: dict[int, tuple[int, bytes]] = {}
         self._recent_bytes = 0
+        self._blocks: dict[int, bytes] = {}
 
     def read_at(self, offset: int) -> tuple[int, bytes]:
         """`Pack.read_at`, for small entries and offset deltas only."""
         deltas = []
         while (found := self._recent.get(offset)) is None:
-            entry = self._source.read(offset, min(self._ends[offset] - offset, CHUNK_SIZE))
-            kind, size, base, at = parse_entry_header(entry, 0)
+            number, start = divmod(offset, _BLOCK_SIZE)
+            block = self._blocks.get(number) or self._read_block(number)
+            kind, size, base, at = parse_entry_header(block, start)
             if isinstance(base, bytes) or size > (_LONGEST_DELTA if base else CHUNK_SIZE):
                 raise _UnusualEntryError
-            data = zlib.decompress(entry[at:], zlib.MAX_WBITS, size + 1)
+            data = zlib.decompress(block[at : start + self._ends[offset] - offset], zlib.MAX_WBITS, size + 1)
             if not base:
                 found = self._remember(offset, kind, data)
                 break
@@ -94,6 +97,13 @@ class _Table:
         for offset, delta in reversed(deltas):
             found = self._remember(offset, found[0], b"".join(apply_delta(found[1], delta)))
         return found
+
+    def _read_block(self, number: int) -> bytes:
+        """Git puts commits together, and trees. Blocks overlap, so that few entries run past their end."""
+        if len(self._blocks) * _BLOCK_SIZE > _RECENT_BYTES:
+            self._blocks = {}
+        self._blocks[number] = block = self._source.read(number * _BLOCK_SIZE, 2 * _BLOCK_SIZE)
+        return block
 
     def _remember(self, offset: int, kind: int, data: bytes) -> tuple[int, bytes]:
         self._recent_bytes += len(data) + ITEM_WEIGHT
