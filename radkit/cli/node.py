@@ -128,6 +128,7 @@ def _standard_output() -> TextIO:
 
 def _run(running: Node) -> None:
     sys.setswitchinterval(0.001)  # A busy worker keeps the reactor waiting for this long at most.
+    gc.set_threshold(50_000)  # A clone makes many objects and few cycles. By default, 5% of it is collecting.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _interrupt)
