@@ -73,7 +73,7 @@ class SimulatedDisk:
         memory = Memory()
         announcements: dict[GossipKey, Announcement] = {}
         for changes in self._saved:
-            memory.nodes |= changes.nodes
+            memory.nodes = _written(memory.nodes, changes.nodes)
             memory.ips |= changes.ips
             announcements = _written(announcements, changes.announcements)
             for nid, routes in changes.routes.items():
