@@ -26,6 +26,7 @@ _RESERVED_RANGES = ("0.0.0.0/8", "255.255.255.255/32", "192.0.2.0/24", "198.51.1
 _network = lru_cache(ip_network)
 
 _HOST_AND_PORT = re.compile(r"(.+):([0-9]{1,5})")
+_INTERFACE = re.compile(r"[A-Za-z0-9_.-]{0,32}")
 _HOST_NAME = re.compile(r"[\w.-]+")
 
 
@@ -55,6 +56,18 @@ class Address(Struct, frozen=True, order=True):
     @property
     def is_ip(self) -> bool:
         return self.kind in ("ipv4", "ipv6")
+
+    @property
+    def is_well_formed(self) -> bool:
+        """Whether this means the same on any machine. On the wire, any text can pass for a host name."""
+        try:
+            return "%" not in self.host and bool(_parse_host(self.host))
+        except InvalidValueError:
+            return False
+
+    @property
+    def is_loopback(self) -> bool:
+        return self.host == "::1" or (self.kind == "ipv4" and self.host.startswith("127."))
 
     @property
     def is_routable(self) -> bool:
@@ -97,6 +110,9 @@ def ip_host(ip: IPv4Address | IPv6Address) -> str:
 
 
 def _as_ip(host: str) -> IPv4Address | IPv6Address | None:
+    # After a `%`, `ipaddress` takes any text for the name of an interface. A socket does not.
+    if not _INTERFACE.fullmatch(host.partition("%")[2]):
+        return None
     try:
         return ip_address(host)
     except ValueError:
