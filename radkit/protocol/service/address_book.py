@@ -1,6 +1,7 @@
 """The address book: the nodes that we have heard of, how to reach them, and how they have behaved."""
 
-from collections.abc import Iterable, Iterator
+import heapq
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ SHUN_PENALTY = 32
 """From here on we do not dial a node of our own accord."""
 BAN_PENALTY = 64
 MAX_ADDRESSES_KEPT = 64
+MAX_NODES_KEPT = 100_000
 REST_AFTER_FAILURE_MS = 10 * MINUTE
 REST_AFTER_SUCCESS_MS = MINUTE
 """A dial to the wrong node id looks like a success for a moment, so even a good address gets a rest."""
@@ -78,13 +80,34 @@ class AddressBook:
     def is_banned_ip(self, ip: str) -> bool:
         return ip in self._ips and self._ips[ip].banned
 
+    def is_reputable(self, nid: NodeId) -> bool:
+        node = self.nodes.get(nid)
+        return node is not None and not node.banned and node.penalty < SHUN_PENALTY
+
     def candidates(self, now: int) -> Iterator[tuple[int, PeerAddress]]:
         """The addresses that are worth a dial now, each with its node's penalty."""
         for node in self.nodes.values():
-            if node.version == PROTOCOL_VERSION and not node.banned and node.penalty < SHUN_PENALTY:
+            if node.version == PROTOCOL_VERSION and self.is_reputable(node.nid):
                 for known in node.addresses:
                     if not known.banned and _is_rested(known, now):
                         yield node.penalty, PeerAddress(node.nid, known.address)
+
+    def prune(self, keep: Callable[[NodeId], bool]) -> list[NodeId]:
+        """Shrink towards `MAX_NODES_KEPT`, longest silent first, and return who went.
+
+        Only hearsay goes: a node that we have reached or banned stays.
+        """
+        hearsay = (
+            (node.timestamp, nid)
+            for nid, node in self.nodes.items()
+            if not (keep(nid) or node.banned or any(known.last_success for known in node.addresses))
+        )
+        surplus = [nid for _, nid in heapq.nsmallest(len(self.nodes) - MAX_NODES_KEPT, hearsay)]
+        for nid in surplus:
+            del self.nodes[nid]
+            self._ledger.edit().nodes[nid] = None
+        self._ips = {ip: known for ip, known in self._ips.items() if known.nid in self.nodes}
+        return surplus
 
     def _amend_address(self, peer: PeerAddress, **times: Any) -> None:
         if node := self.nodes.get(peer.nid):

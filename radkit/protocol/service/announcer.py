@@ -93,7 +93,7 @@ class Announcer:
 
     def greet(self, session: Session) -> None:
         """The three messages that open every session."""
-        greeting = [self.node, self.inventory, Subscribe(self._subscription(), self._since)]
+        greeting = (self.node, self.inventory, Subscribe(self._subscription(), self._since))
         self.context.outbox.push(io.Write(session.conn, greeting))
 
     # The subscription

@@ -49,7 +49,7 @@ class SeedInfo(Struct, frozen=True):
     addresses: tuple[KnownAddress, ...]
     session: SessionInfo | None
     local: SyncedAt | None
-    """Our own signed refs, if we have any in this repository."""
+    """Our copy of the signed refs that were asked about, if we have one."""
     remote: SyncedAt | None
     """Which commit of them the seed holds, if it has said."""
 
@@ -115,6 +115,8 @@ class ListSeeds(Struct, frozen=True):
     """Answers a list of `SeedInfo`: the other nodes that are known to seed the repository."""
 
     rid: RepoId
+    namespaces: tuple[NodeId, ...] | None = None
+    """Whose signed refs to compare with each seed's. By default, our own."""
 
 
 Command = (

@@ -68,6 +68,9 @@ class Context:
     def all_connected(self) -> list[Session]:
         return [session for session in self.sessions.values() if session.is_connected]
 
+    def is_missing(self, rid: RepoId) -> bool:
+        return rid not in self.repos and rid not in self.private
+
     def shuffle_key(self, _: object) -> float:
         """Sort by this to put things in random order."""
         return self.randomness.random()

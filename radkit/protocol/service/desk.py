@@ -1,6 +1,6 @@
 """The front desk: callers' commands, each of which gets exactly one answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +34,7 @@ class Desk:
             case commands.ListSessions():
                 reply([self.service.peers.describe(session) for session in self.context.sessions.values()])
             case commands.ListSeeds():
-                self._after(io.ReadRepository(command.rid), reply, partial(self._list_seeds, command.rid))
+                self._after(io.ReadRepository(command.rid), reply, partial(self._list_seeds, command))
             case _:
                 self._report(command)
                 self._carry_out(command, reply)
@@ -52,7 +52,7 @@ class Desk:
             case commands.Fetch():
                 self._after(io.ReadPolicies(), reply, partial(self._fetch, command))
             case commands.SetSeeding():
-                self._after(io.WriteSeeding(command.rid, command.seeding), reply, _pass_on)
+                self._set_seeding(command, reply)
             case commands.SetFollowing():
                 self._after(io.WriteFollowing(command.nid, command.following), reply, _pass_on)
             case commands.AddInventory():
@@ -140,6 +140,13 @@ class Desk:
         )
         self.service.fetch(command.rid, command.nid, None, "command", options, subscriber=reply)
 
+    def _set_seeding(self, command: commands.SetSeeding, reply: Reply) -> None:
+        # `rad init --private` stores a repository and seeds it. We must know that it is private before the
+        # policy puts its id in our subscription. The disk answers in the order that it is asked.
+        if command.seeding and self.context.is_missing(command.rid):
+            self.service.holdings.look_for_private(command.rid)
+        self._after(io.WriteSeeding(command.rid, command.seeding), reply, _pass_on)
+
     def _add_inventory(self, rid: RepoId, reply: Reply, repo: RepoInfo | None) -> None:
         reply(self.service.holdings.update(rid, repo))
 
@@ -165,18 +172,35 @@ class Desk:
             names = ", ".join(f"`refs/namespaces/{nid}/refs/rad/sigrefs`" for nid in command.namespaces)
             reply(CommandError(f"failed to find {names or 'a namespace to announce'}"))
 
-    def _list_seeds(self, rid: RepoId, reply: Reply, repo: RepoInfo | None) -> None:
-        context = self.context
-        own = repo.sigrefs.get(context.nid) if repo else None
-        local = SyncedAt(own, repo.signed_at if repo else 0) if own else None
-        synced = context.synced.get(rid, {})
+    def _list_seeds(self, command: commands.ListSeeds, reply: Reply, repo: RepoInfo | None) -> None:
+        context, rid = self.context, command.rid
+        namespaces = (context.nid,) if command.namespaces is None else command.namespaces
         seeds = []
-        for nid in dict.fromkeys([*synced, *context.routing.seeds(rid)]):
+        for nid in dict.fromkeys([*context.synced.get(rid, ()), *context.routing.seeds(rid)]):
             known, session = context.address_book.nodes.get(nid), context.sessions.get(nid)
             if nid != context.nid:
                 info = self.service.peers.describe(session) if session else None
-                seeds.append(SeedInfo(nid, known.addresses if known else (), info, local, synced.get(nid)))
+                local, remote = self._sync_status(nid, repo, namespaces) if repo else (None, None)
+                seeds.append(SeedInfo(nid, known.addresses if known else (), info, local, remote))
         reply(seeds)
+
+    def _sync_status(
+        self, seed: NodeId, repo: RepoInfo, namespaces: Sequence[NodeId]
+    ) -> tuple[SyncedAt | None, SyncedAt | None]:
+        """Our tip and the seed's of one of these namespaces: of one where they differ, if there is any."""
+        context = self.context
+        theirs: dict[NodeId, SyncedAt] = {}
+        if said := context.gossip.refs(seed, repo.rid):
+            theirs = {entry.remote: SyncedAt(entry.at, said.timestamp) for entry in said.refs}
+        if ours := context.synced.get(repo.rid, {}).get(seed):  # This outlives the announcement.
+            theirs[context.nid] = ours
+        held = [nid for nid in namespaces if nid in repo.sigrefs]
+        differing = [nid for nid in held if nid not in theirs or theirs[nid].oid != repo.sigrefs[nid]]
+        if not held:
+            return None, None
+        shown = (differing or held)[0]
+        signed_at = repo.signed_at if shown == context.nid else 0
+        return SyncedAt(repo.sigrefs[shown], signed_at), theirs.get(shown)
 
 
 def _pass_on(reply: Reply, answer: object) -> None:

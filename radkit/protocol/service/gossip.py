@@ -1,6 +1,6 @@
 """What other nodes say: judging an announcement, learning from it, and passing it on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.service import io
@@ -15,7 +15,6 @@ from radkit.protocol.wire.messages import (
     InventoryAnnouncement,
     NodeAnnouncement,
     RefsAnnouncement,
-    Subscribe,
 )
 from radkit.trace.events import service as events
 
@@ -45,9 +44,10 @@ def audience(context: Context, announcement: Announcement) -> list[Session]:
 
 
 class Gossip:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, persistent: Container[NodeId]) -> None:
         self.context = context
         self.tracer = context.tracer
+        self._persistent = persistent
         self._held_back: dict[NodeId, tuple[InventoryAnnouncement, set[NodeId]]] = {}
         """Inventories that wait to be relayed, each with the peers that are known to have this version."""
 
@@ -65,7 +65,7 @@ class Gossip:
             reason = "stale"
             if (held := self._held_back.get(announcer)) and held[0] == announcement:
                 held[1].add(relayer.nid)
-        elif not store.has_room_for(announcement, replacing=stored):
+        elif not store.has_room_for(announcement, replacing=stored) and not self._is_chosen(announcer):
             reason = "store-full"
         else:
             store.put(announcement)
@@ -87,7 +87,7 @@ class Gossip:
         if announcement.features & SEED:
             # A private address means something only if it comes from our own network.
             addresses = [one for one in announcement.addresses if one.is_routable or relayer.address.is_local]
-            self.context.address_book.learn(announcement, addresses)
+            self.context.address_book.learn(announcement, (one for one in addresses if one.is_well_formed))
         self._relay(announcement, {relayer.nid})
 
     def learn_inventory(self, relayer: Session, announcement: InventoryAnnouncement) -> None:
@@ -116,7 +116,7 @@ class Gossip:
 
         self.add_route(announcer, rid, timestamp)
         for entry in announcement.refs:
-            if entry.remote == context.nid:
+            if entry.remote == context.nid and rid in context.repos:
                 self._note_synced(announcer, rid, SyncedAt(entry.at, timestamp))
         if rid in context.repos and context.policies.is_seeded(rid) and self._is_fresh(announcement):
             self._relay(announcement, {relayer.nid})
@@ -131,22 +131,6 @@ class Gossip:
         for announcement, informed in held_back.values():
             self._relay(announcement, informed)
 
-    def replay(self, session: Session, subscribe: Subscribe) -> None:
-        """Take a peer's new subscription, and send it what it has missed."""
-        context, is_relay = self.context, self.context.config.node.is_relay
-        session.filter = subscribe.filter
-        missed = [
-            announcement
-            for announcement in context.gossip.between(subscribe.since, subscribe.until)
-            if isinstance(announcement, AnyAnnouncement)
-            and (is_relay or announcement.announcer == context.nid)
-            and is_for(context, session, announcement)
-        ]
-        # The other kinds are ignored unless their announcer is already known.
-        missed.sort(key=lambda announcement: not isinstance(announcement, NodeAnnouncement))
-        self.tracer.step(events.Subscribed(len(missed), peer=str(session.nid)))
-        context.outbox.push(io.Write(session.conn, missed))
-
     def prune(self) -> None:
         context, limits, now = self.context, self.context.limits, self.context.clock.wall
         context.routing.prune(
@@ -155,6 +139,18 @@ class Gossip:
         for announcement in context.gossip.between(0, now - limits.gossip_max_age * SECOND):
             if announcement.announcer != context.nid:  # Ours are the record of what we have announced.
                 context.gossip.discard(key_of(announcement))
+        for nid in context.address_book.prune(
+            keep=lambda nid: nid in context.sessions or self._is_chosen(nid)
+        ):
+            context.routing.forget(nid)
+            for kind in (NodeAnnouncement.kind, InventoryAnnouncement.kind):
+                context.gossip.discard((nid, kind, None))  # Or they would be stale when they came again.
+
+    def _is_chosen(self, nid: NodeId) -> bool:
+        """Whether the operator has named this node, so that no crowd of strangers may push it out."""
+        following = self.context.policies.following.get(nid)
+        is_followed = following is not None and following.policy == "allow"
+        return is_followed or nid in self._persistent or nid == self.context.nid
 
     def _note_synced(self, nid: NodeId, rid: RepoId, synced: SyncedAt) -> None:
         seeds = self.context.synced.setdefault(rid, {})

@@ -6,11 +6,12 @@ from operator import attrgetter
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.service.ledger import Ledger
 from radkit.protocol.service.records import GossipKey
-from radkit.protocol.wire.messages import Announcement, RefsAnnouncement
+from radkit.protocol.wire.messages import Announcement, InventoryAnnouncement, RefsAnnouncement
 
 MAX_STORED_BYTES = 256 << 20
 """Anyone can make keys and sign with them, so the store has a limit, and takes no more beyond it."""
 _OVERHEAD_BYTES = 512
+_BYTES_PER_ID = 100
 
 
 def key_of(announcement: Announcement) -> GossipKey:
@@ -19,7 +20,17 @@ def key_of(announcement: Announcement) -> GossipKey:
 
 
 def _weight(announcement: Announcement | None) -> int:
-    return _OVERHEAD_BYTES + len(announcement.body) if announcement else 0
+    """Roughly the memory that an announcement takes once it is decoded, with the routes that it brings."""
+    match announcement:
+        case None:
+            return 0
+        case InventoryAnnouncement():
+            ids = len(announcement.inventory)
+        case RefsAnnouncement():
+            ids = 2 * len(announcement.refs)
+        case _:
+            ids = 0
+    return _OVERHEAD_BYTES + len(announcement.body) + ids * _BYTES_PER_ID
 
 
 class GossipStore:

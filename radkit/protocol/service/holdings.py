@@ -14,7 +14,7 @@ from radkit.protocol.service.announcer import Announcer
 from radkit.protocol.service.context import Context
 from radkit.protocol.service.peers import Peers
 from radkit.protocol.service.replicator import Replicator
-from radkit.protocol.service.session import DisconnectReason
+from radkit.protocol.service.session import BLOCKED
 from radkit.protocol.worker import RepoInfo
 from radkit.trace.events.service import FollowingChanged, RepositoryKnown, SeedingChanged
 
@@ -56,6 +56,15 @@ class Holdings:
 
     def reread(self, rid: RepoId) -> None:
         self.context.outbox.push(io.Disk(io.ReadRepository(rid), then=partial(self._reread, rid)))
+
+    def look_for_private(self, rid: RepoId) -> None:
+        """A public repository can wait for `AddInventory` or the next `rescan`. A private one cannot."""
+
+        def found(repo: RepoInfo | None) -> None:
+            if repo and not repo.public:
+                self.update(rid, repo)
+
+        self.context.outbox.push(io.Disk(io.ReadRepository(rid), then=found))
 
     def rescan(self) -> None:
         """Notice repositories that have appeared in storage or gone from it."""
@@ -103,7 +112,7 @@ class Holdings:
             self._report_following(nid)
             session = context.sessions.get(nid)
             if session and session.state in ("attempted", "connected") and policies.is_blocked(nid):
-                self._peers.disconnect(session, DisconnectReason("policy", "the peer is blocked"))
+                self._peers.disconnect(session, BLOCKED)
 
     def _report_seeding(self, rid: RepoId) -> None:
         entry = self.context.policies.seeding.get(rid)

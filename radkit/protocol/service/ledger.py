@@ -9,6 +9,8 @@ from radkit.protocol.service.outbox import Outbox
 from radkit.protocol.service.records import Changes
 
 SAVE_DELAY_MS = 250
+RETRY_DELAY_MS = 10_000
+"""Longer than a save waits for a locked database, so that attempts do not pile up."""
 
 
 class Ledger:
@@ -16,16 +18,26 @@ class Ledger:
         self._outbox = outbox
         self._clock = clock
         self._changes: Changes | None = None
+        self._is_behind = False
+        """The last save failed. The store has kept its batch, and tries it again with the next."""
 
     def edit(self) -> Changes:
         """The batch to add a change to. It is saved shortly after its first change."""
         if self._changes is None:
             self._changes = Changes()
-            self._clock.after(SAVE_DELAY_MS, "save", self.save)
+            self._clock.after(RETRY_DELAY_MS if self._is_behind else SAVE_DELAY_MS, "save", self.save)
         return self._changes
 
     def save(self, then: Callable[[Any], None] | None = None) -> None:
         """Send the batch to the disk now. `then` hears when it is written, or why it was not."""
+
+        def answered(error: Exception | None) -> None:
+            self._is_behind = error is not None
+            if error:
+                self.edit()
+            if then:
+                then(error)
+
         changes, self._changes = self._changes, None
-        if changes or then:
-            self._outbox.push(io.Disk(io.Save(changes or Changes()), then, then))
+        if changes or then or self._is_behind:
+            self._outbox.push(io.Disk(io.Save(changes or Changes()), answered, answered))

@@ -1,11 +1,9 @@
-"""The rate limiter: a bucket of tokens for each host. A connection or a gossip message costs one."""
+"""The rate limiter: a bucket of tokens for each payer, which is mostly a host. Each use costs one."""
 
 from msgspec import Struct
 
-from radkit.protocol.address import Address
-from radkit.protocol.config import RateLimit, RateLimits
+from radkit.protocol.config import RateLimit
 from radkit.protocol.service.clock import SECOND
-from radkit.protocol.wire.frames import Link
 
 
 class Bucket(Struct):
@@ -21,18 +19,14 @@ class Bucket(Struct):
 
 
 class RateLimiter:
-    def __init__(self, limits: RateLimits) -> None:
-        self._limits = limits
+    def __init__(self) -> None:
         self.buckets: dict[str, Bucket] = {}
 
-    def allows(self, address: Address, link: Link, now: int) -> bool:
-        """Take a token if there is one. Hosts that the internet cannot reach need none."""
-        if not address.is_routable:
-            return True
-        bucket = self.buckets.get(address.host)
+    def allows(self, payer: str, limit: RateLimit, now: int) -> bool:
+        """Take a token if there is one. A bucket keeps the `limit` that it began with."""
+        bucket = self.buckets.get(payer)
         if bucket is None:
-            limit = self._limits.inbound if link == "inbound" else self._limits.outbound
-            bucket = self.buckets[address.host] = Bucket(limit, limit.capacity, now)
+            bucket = self.buckets[payer] = Bucket(limit, limit.capacity, now)
         bucket.refill(now)
         if bucket.tokens < 1:
             return False
@@ -41,7 +35,7 @@ class RateLimiter:
 
     def prune(self, now: int) -> None:
         """Forget full buckets, which are as good as new."""
-        for host, bucket in list(self.buckets.items()):
+        for payer, bucket in list(self.buckets.items()):
             bucket.refill(now)
             if bucket.tokens >= bucket.limit.capacity:
-                del self.buckets[host]
+                del self.buckets[payer]

@@ -1,5 +1,7 @@
 """Keeping company: whom to dial and let in, when to try again, and when to give a silent peer up."""
 
+import heapq
+
 from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.ids import NodeId
 from radkit.protocol.network import public_seeds
@@ -8,12 +10,14 @@ from radkit.protocol.service.clock import HOUR, MINUTE, SECOND
 from radkit.protocol.service.commands import SessionInfo, SessionState
 from radkit.protocol.service.context import Context
 from radkit.protocol.service.limiter import RateLimiter
-from radkit.protocol.service.session import DisconnectReason, Session
+from radkit.protocol.service.session import BLOCKED, DisconnectReason, Session
 from radkit.protocol.wire.frames import Link
 from radkit.protocol.wire.messages import Ping, Pong
 from radkit.trace.events.service import Ponged, ServiceDeclined, SessionChanged
 
 TARGET_OUTBOUND = 8
+DIALS_PER_ROUND = 64
+"""Strangers between two idle tasks. With the network down, each dial fails at once and asks for another."""
 PING_AFTER_MS = MINUTE
 STALE_AFTER_MS = 2 * MINUTE
 STABLE_AFTER_MS = MINUTE
@@ -32,11 +36,13 @@ class Peers:
         self.sessions = context.sessions
         self.tracer = context.tracer
         self.clock = context.clock
-        self.limiter = RateLimiter(context.limits.rate)
+        self.limiter = RateLimiter()
         self.persistent: dict[NodeId, list[Address]] = {}
         """The peers to redial for ever. One with several addresses gets each in turn."""
         self.own_addresses = {*context.config.node.listen, *context.config.node.external_addresses}
         self.stopping = False
+        self._shortlist: list[PeerAddress] | None = None
+        """The strangers' addresses that are left for this round, best first. It is drawn up when needed."""
 
     def start(self) -> None:
         config = self.context.config
@@ -68,7 +74,11 @@ class Peers:
         return None
 
     def top_up(self) -> None:
-        """Dial the persistent peers that have no session and, if peers are dynamic, a few strangers."""
+        """Begin a round of dials: the persistent peers and, if peers are dynamic, a few strangers."""
+        self._shortlist = None
+        self._fill_vacancies()
+
+    def _fill_vacancies(self) -> None:
         for nid in self.persistent:
             if nid not in self.sessions:
                 self._dial_persistent(nid, turn=0)
@@ -81,32 +91,51 @@ class Peers:
         in_turn = addresses[turn:] + addresses[:turn]
         return any(self.dial(PeerAddress(nid, address)) is None for address in in_turn)
 
+    def _best_strangers(self) -> list[PeerAddress]:
+        """Lowest penalty first, and at random among equals."""
+        ranked = (
+            (penalty, self.context.randomness.random(), peer)
+            for penalty, peer in self.context.address_book.candidates(self.clock.wall)
+            if peer.address not in self.own_addresses
+            if not self.context.connected(peer.nid) and not self._why_never_dial(peer)
+        )
+        return [peer for *_, peer in heapq.nsmallest(DIALS_PER_ROUND, ranked)]
+
     def _dial_strangers(self) -> None:
-        wanted = min(TARGET_OUTBOUND, self.context.limits.connection.outbound) - self._count("outbound")
+        """An address of a node that is being dialled stays on the list, in case that dial fails."""
+        target = min(TARGET_OUTBOUND, self.context.limits.connection.outbound)
+        wanted = target - self._count("outbound")
         if wanted <= 0:
             return
-        candidates = sorted(
-            self.context.address_book.candidates(self.clock.wall), key=self.context.shuffle_key
-        )
-        for _, peer in sorted(candidates, key=lambda candidate: candidate[0]):
-            is_stranger = peer.nid not in self.sessions and peer.address not in self.own_addresses
-            if wanted and is_stranger and not self._why_not_dial(peer):
-                self.dial(peer)
-                wanted -= 1
+        if self._shortlist is None:
+            self._shortlist = self._best_strangers()
+        for peer in list(self._shortlist):
+            if wanted > 0 and peer.nid not in self.sessions:
+                self._shortlist.remove(peer)
+                if self.context.address_book.is_reputable(peer.nid) and self.dial(peer) is None:
+                    wanted -= 1
 
     def _why_not_dial(self, peer: PeerAddress) -> str | None:
-        node, kind = self.context.config.node, peer.address.kind
         if self.stopping:
             return "the node is stopping"
+        if refusal := self._why_never_dial(peer):
+            return refusal
+        if self._count("outbound") >= self.context.limits.connection.outbound:
+            return self._limit_reached("outbound")
+        return None
+
+    def _why_never_dial(self, peer: PeerAddress) -> str | None:
+        node, kind = self.context.config.node, peer.address.kind
         if peer.nid == self.context.nid:
             return "attempted connection to self"
         if self.context.policies.is_blocked(peer.nid):
             return f"attempted connection with blocked peer {peer.nid}"
         if (kind == "onion" and node.onion.mode == "drop") or (kind == "i2p" and node.i2p.mode == "drop"):
             return f"{kind} addresses are not dialled unless node.{kind} is configured"
-        if self._count("outbound") >= node.limits.connection.outbound:
-            return f"the limit of {node.limits.connection.outbound} outbound connections is reached"
         return None
+
+    def _limit_reached(self, link: Link) -> str:
+        return f"the limit of {getattr(self.context.limits.connection, link)} {link} connections is reached"
 
     def _count(self, link: Link) -> int:
         return sum(
@@ -116,14 +145,23 @@ class Peers:
     # Letting in
 
     def why_not_accept(self, address: Address) -> str | None:
-        if address.host == "::1" or address.host.startswith("127."):
+        if address.is_loopback:
             return None
         if self._count("inbound") >= self.context.limits.connection.inbound:
-            return f"the limit of {self.context.limits.connection.inbound} inbound connections is reached"
+            return self._limit_reached("inbound")
         if self.context.address_book.is_banned_ip(address.host):
             return f"{address.host} is banned"
-        if not self.limiter.allows(address, "inbound", self.clock.now):
+        if address.is_routable and not self._take_token(address, "inbound"):
             return f"{address.host} is over its rate limit"
+        return None
+
+    def why_not_keep(self, session: Session) -> DisconnectReason | None:
+        """Judge a peer whose handshake has just ended. Any number may have been let in side by side."""
+        if self.context.policies.is_blocked(session.nid):
+            return BLOCKED
+        is_counted = session.link == "inbound" and not session.address.is_loopback
+        if is_counted and self._count("inbound") > self.context.limits.connection.inbound:
+            return DisconnectReason("limit", self._limit_reached("inbound"))
         return None
 
     def is_rate_limited(self, session: Session) -> bool:
@@ -131,9 +169,10 @@ class Peers:
 
     def may_speak(self, session: Session) -> bool:
         """Whether the rate limit lets one more message in."""
-        if not self.is_rate_limited(session):
-            return True
-        return self.limiter.allows(session.address, session.link, self.clock.now)
+        return not self.is_rate_limited(session) or self._take_token(session.address, session.link)
+
+    def _take_token(self, address: Address, link: Link) -> bool:
+        return self.limiter.allows(address.host, getattr(self.context.limits.rate, link), self.clock.now)
 
     # Coming and going
 
@@ -153,7 +192,7 @@ class Peers:
         self._remove(session, reason.text)
         self.context.address_book.penalise(nid, self._penalty(reason))
         if session.link == "outbound" and not self.stopping:
-            self.top_up()
+            self._fill_vacancies()
 
     def enter(self, session: Session, state: SessionState, reason: str = "") -> None:
         """The one place where a session's state changes."""

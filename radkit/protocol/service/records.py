@@ -6,6 +6,7 @@ Times are milliseconds since 1970.
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from radkit.protocol.address import Address
 from radkit.protocol.ids import NodeId, Oid, RepoId
@@ -68,13 +69,20 @@ class Memory(Struct):
 class Changes(Struct):
     """Rows to write, in one transaction. `None` deletes a row."""
 
-    nodes: dict[NodeId, KnownNode] = {}
+    nodes: dict[NodeId, KnownNode | None] = {}
     ips: dict[str, KnownIp] = {}
     routes: dict[NodeId, dict[RepoId, int | None]] = {}
     announcements: dict[GossipKey, Announcement | None] = {}
     synced: dict[tuple[RepoId, NodeId], SyncedAt] = {}
     sigrefs: dict[tuple[RepoId, NodeId], Oid] = {}
     """Tips of signed refs in storage. We never read these back, but the reference trusts them."""
+
+    def followed_by(self, later: "Changes") -> "Changes":
+        """One batch with the effect of both."""
+        both = Changes(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(later), strict=True)))
+        for nid in self.routes.keys() & later.routes.keys():
+            both.routes[nid] = self.routes[nid] | later.routes[nid]
+        return both
 
     def __bool__(self) -> bool:
         return any(getattr(self, table) for table in self.__struct_fields__)

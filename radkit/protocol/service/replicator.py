@@ -42,7 +42,7 @@ class Replicator:
     def offered_inventory(self, remote: NodeId, rids: Iterable[RepoId]) -> None:
         """An inventory can only tell us of repositories that we lack altogether."""
         for rid in sorted(self._seeded(rids), key=self.context.shuffle_key):
-            if self._is_missing(rid) and remote not in self._overflowed:
+            if self.context.is_missing(rid) and remote not in self._overflowed:
                 self._ask(rid, remote, None, "inventory")
 
     def catch_up(self, remote: NodeId, trigger: str) -> None:
@@ -58,7 +58,7 @@ class Replicator:
         for session in self.context.all_connected():
             self.catch_up(session.nid, "sync")
         for rid in self._seeded(self.context.policies.seeding):
-            if self._is_missing(rid) and not self._has_connected_seed(rid):
+            if self.context.is_missing(rid) and not self._has_connected_seed(rid):
                 self.tracer.emit(FetchSkipped("sync", "no-seed", rid=str(rid)))
 
     def queue_emptied(self, remote: NodeId) -> None:
@@ -100,7 +100,7 @@ class Replicator:
     def _catch_up_on(self, rid: RepoId, remote: NodeId, trigger: str) -> bool:
         context = self.context
         announcement = context.gossip.refs(remote, rid)
-        if self._is_missing(rid) and rid in context.routing.of(remote):
+        if self.context.is_missing(rid) and rid in context.routing.of(remote):
             refs = None
         elif announcement:
             refs = set(announcement.refs).difference(self._taken.get((rid, remote), ()))
@@ -123,9 +123,6 @@ class Replicator:
         if policies.default.policy == "block":
             rids = filter(policies.seeding.__contains__, rids)  # Most of an inventory goes no further.
         return [rid for rid in rids if policies.is_seeded(rid)]
-
-    def _is_missing(self, rid: RepoId) -> bool:
-        return rid not in self.context.repos and rid not in self.context.private
 
     def _has_connected_seed(self, rid: RepoId) -> bool:
         return any(rid in self.context.routing.of(session.nid) for session in self.context.all_connected())

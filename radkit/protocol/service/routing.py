@@ -32,6 +32,10 @@ class Routing:
         if self._routes.get(nid, {}).pop(rid, None) is not None:
             self._unsaved(nid)[rid] = None
 
+    def forget(self, nid: NodeId) -> None:
+        """A node has left the address book. On disk, its routes go with its entry there."""
+        self._routes.pop(nid, None)
+
     def replace(
         self, nid: NodeId, rids: Iterable[RepoId], timestamp: int
     ) -> tuple[list[RepoId], list[RepoId]]:

@@ -5,6 +5,7 @@ It owns the life of a session and of a fetch, and leaves the rest to its parts:
 
     Peers        whom to dial and let in          Gossip      what others announce
     Announcer    what we announce                 Replicator  when gossip should lead to a fetch
+    Replayer     what subscribers have missed     Holdings    what storage and the policies hold
     Desk         callers' commands                fetcher     who is fetching what, and who waits
 """
 
@@ -24,6 +25,7 @@ from radkit.protocol.service.desk import Desk
 from radkit.protocol.service.gossip import MAX_CLOCK_SKEW_MS, AnyAnnouncement, Gossip
 from radkit.protocol.service.holdings import Holdings
 from radkit.protocol.service.peers import Peers
+from radkit.protocol.service.replayer import Replayer
 from radkit.protocol.service.replicator import Replicator
 from radkit.protocol.service.session import DisconnectReason, Session
 from radkit.protocol.service.verdicts import Verdicts, result_of_skip
@@ -62,7 +64,8 @@ class Service:
         self.fetcher = FetcherService(FetcherState(limits.fetch_concurrency, tracer=self.tracer))
         self.verdicts = Verdicts(context)
         self.peers = Peers(context)
-        self.gossip = Gossip(context)
+        self.gossip = Gossip(context, self.peers.persistent)
+        self.replayer = Replayer(context, self.peers)
         self.announcer = Announcer(context)
         self.replicator = Replicator(context, self.fetch)
         self.holdings = Holdings(context, self.announcer, self.peers, self.replicator)
@@ -99,6 +102,7 @@ class Service:
     def _idle_task(self) -> None:
         self.peers.check_on_everyone()
         self.peers.top_up()
+        self.replayer.limiter.prune(self.context.clock.now)
 
     def _gossip_task(self) -> None:
         self.gossip.relay_inventories()
@@ -141,8 +145,8 @@ class Service:
         session.address = address
         self.bind(session, conn, link)
         self.peers.joined(session)
-        if self.context.policies.is_blocked(nid):
-            self.peers.disconnect(session, DisconnectReason("policy", "the peer is blocked"))
+        if refusal := self.peers.why_not_keep(session):
+            self.peers.disconnect(session, refusal)
             return
         self.announcer.greet(session)
         self.desk.connected(session)
@@ -213,7 +217,7 @@ class Service:
 
     def _subscribed(self, session: Session, subscribe: Subscribe) -> None:
         is_greeting = session.filter is None
-        self.gossip.replay(session, subscribe)
+        self.replayer.subscribed(session, subscribe)
         if is_greeting:  # It is the last of the three, so we now know what the peer holds.
             self.desk.greeted(session.nid)
             self.replicator.catch_up(session.nid, "connect")
@@ -303,9 +307,9 @@ class Service:
     def _absorb(self, request: FetchRequest, fetched: Fetched) -> None:
         self.verdicts.succeeded(request, fetched)
         self.gossip.add_route(request.remote, request.rid, self.context.clock.wall)
-        self.holdings.update(request.rid, fetched.repo)
+        is_listed = self.holdings.update(request.rid, fetched.repo)  # It may have been unseeded meanwhile.
         self.replicator.succeeded(request)
-        if any(update.changed for update in fetched.updates):
+        if is_listed and any(update.changed for update in fetched.updates):
             self.announcer.announce_refs(fetched.repo, fetched.namespaces)
 
     def _failed(self, request: FetchRequest, error: FetchError) -> None:

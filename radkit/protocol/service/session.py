@@ -30,6 +30,9 @@ class DisconnectReason(Struct, frozen=True):
         return self.text
 
 
+BLOCKED = DisconnectReason("policy", "the peer is blocked")
+
+
 class Session(Struct):
     nid: NodeId
     link: Link

@@ -16,8 +16,8 @@ class TaskRan(Event, tag="service.task"):
     says = "{task} task"
     level = "trace"
     task: str
-    """`idle`, `gossip`, `sync`, `announce`, `prune`, `redial`, `retry`, `connect`, `deadline`, `listen` or
-    `save`."""
+    """`idle`, `gossip`, `sync`, `announce`, `prune`, `redial`, `retry`, `replay`, `connect`, `deadline`,
+    `listen` or `save`."""
 
 
 class SessionChanged(Event, tag="service.session"):
@@ -39,7 +39,7 @@ class ServiceDeclined(Event, tag="service.declined"):
 
     says = "{what} declined: {reason}"
     what: str
-    """`dial`, `accept`, `message`, `disconnect`, `relay`, `announce` or `inventory`."""
+    """`dial`, `accept`, `message`, `disconnect`, `relay`, `replay`, `announce` or `inventory`."""
     reason: str
 
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from radkit.protocol.address import Address
-from radkit.protocol.ids import RepoId
+from radkit.protocol.ids import RefsAt, RepoId
 from radkit.protocol.policy import Seeding
 from radkit.protocol.service import commands
 from radkit.protocol.service.clock import DAY, HOUR, MINUTE
@@ -184,6 +184,35 @@ def test_a_peer_that_announces_our_refs_is_synced_once():
     assert [event.at for event in table.events("service.synced")] == [str(oid(1))]
     (seed,) = table.ask(commands.ListSeeds(X))[0]
     assert seed.local.oid == seed.remote.oid == oid(1)
+
+
+def test_sync_status_is_about_the_namespaces_that_are_asked_for():
+    table = relay(A, stored=[repo(X, ME=1, B=2, C=3)], seeded=[X])
+    entries = [RefsAt(ME.nid, oid(1)), RefsAt(B.nid, oid(2)), RefsAt(C.nid, oid(4))]
+    table.receive(A, RefsAnnouncement.signed(A, timestamp=EPOCH, rid=X, refs=entries))
+
+    def status(*signers):
+        (seed,) = table.ask(commands.ListSeeds(X, tuple(signer.nid for signer in signers)))[0]
+        return seed.local and (seed.local.oid, seed.remote.oid)
+
+    assert status(B) == (oid(2), oid(2))
+    assert status(ME, C, B) == (oid(3), oid(4))
+    assert status(A) is None
+
+
+def test_a_private_repository_that_rad_has_just_made_and_seeded_stays_out_of_the_subscription():
+    table = relay(A)
+    table.stored[X] = repo(X, public=False, ME=1)
+    assert table.ask(commands.SetSeeding(X, Seeding("allow"))) == [True]
+    assert not any(X in subscribe.filter for subscribe in table.heard(A, Subscribe))
+
+
+def test_a_repository_that_is_unseeded_during_its_fetch_is_not_announced():
+    table = relay(A, B, seeded=[X])
+    table.receive(A, table.refs(A, X, 1))
+    table.ask(commands.SetSeeding(X, None))
+    table.finish(repo(X, A=1))
+    assert table.heard(B, RefsAnnouncement) == []
 
 
 def test_private_addresses_are_believed_only_from_a_local_relayer():
