@@ -86,9 +86,9 @@ class Database:
             return
         definitions = ", ".join([*missing, f"PRIMARY KEY ({_quoted(table.key)})"])
         self._query(f'CREATE TABLE "{table.name}" ({definitions}) STRICT')
-        if table.index:
-            name = "_".join(("ix", table.name, *table.index))
-            self._query(f'CREATE INDEX "{name}" ON "{table.name}" ({_quoted(table.index)})')
+        if table.indexed:
+            name = "_".join(("ix", table.name, *table.indexed))
+            self._query(f'CREATE INDEX "{name}" ON "{table.name}" ({_quoted(table.indexed)})')
 
     def _upgrade_rows(self, version: int) -> None:
         """Bring rows that were written under schema `version` up to date."""

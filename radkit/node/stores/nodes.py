@@ -4,6 +4,7 @@ The service reads all of it once, and hands over its changes in batches. Columns
 such as a node's proof of work, keep the values that Radicle gave them.
 """
 
+import sqlite3
 from collections import defaultdict
 from functools import cache
 from operator import itemgetter
@@ -13,7 +14,7 @@ from time import time
 from msgspec.structs import replace
 
 from radkit.node.stores import schemas
-from radkit.node.stores.database import Database, Row
+from radkit.node.stores.database import Database, Row, StoreError
 from radkit.node.stores.rows import (
     ADDRESS_COLUMNS,
     IP_COLUMNS,
@@ -40,6 +41,7 @@ _DEFAULT_PRAGMAS = Pragmas()
 class NodeStore(Database):
     def __init__(self, path: Path, pragmas: Pragmas = _DEFAULT_PRAGMAS) -> None:
         super().__init__(path, schemas.NODE._replace(journal_mode=pragmas.journal_mode), pragmas.synchronous)
+        self._unsaved = Changes()
 
     def load(self) -> Memory:
         """Everything that is stored. Rows that cannot be read are named in `problems`."""
@@ -63,7 +65,18 @@ class NodeStore(Database):
         return memory
 
     def save(self, changes: Changes) -> None:
-        """Write all of `changes` or none.
+        """Write all of `changes` or none. If the disk is full or the file locked, they go with the next."""
+        changes, self._unsaved = self._unsaved.followed_by(changes), Changes()
+        try:
+            self._write(changes)
+        except StoreError as error:
+            # Any other error is in the batch itself, which would spoil every later one.
+            if isinstance(error.__cause__, sqlite3.OperationalError):
+                self._unsaved = changes
+            raise
+
+    def _write(self, changes: Changes) -> None:
+        """One transaction.
 
         The schema allows routes, IPs and sync status only for nodes in the address book. For other nodes they
         are left out, and so last until the next restart.
@@ -91,7 +104,8 @@ class NodeStore(Database):
         return bool(self._query("SELECT 1 FROM nodes WHERE id = ?", [str(nid)]))
 
     def _save_address_book(self, changes: Changes) -> None:
-        nodes = changes.nodes.values()
+        nodes = [node for node in changes.nodes.values() if node]
+        self._delete(schemas.NODES, "id", [(str(nid),) for nid, node in changes.nodes.items() if not node])
         self._put(schemas.NODES, NODE_COLUMNS, map(node_row, nodes))
         self._delete(schemas.ADDRESSES, "node", [(str(node.nid),) for node in nodes])
         self._put(schemas.ADDRESSES, ADDRESS_COLUMNS, [row for node in nodes for row in address_rows(node)])

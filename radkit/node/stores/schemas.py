@@ -11,7 +11,7 @@ class Table(NamedTuple):
     key: tuple[str, ...]
     columns: dict[str, str]
     """Each column's SQL definition."""
-    index: tuple[str, ...] = ()
+    indexed: tuple[str, ...] = ()
 
 
 class Schema(NamedTuple):
@@ -99,7 +99,7 @@ _INTERESTS = Table(
 )
 NOTIFICATIONS = Schema(0, (INBOX, _INTERESTS))
 
-_ISSUES = Table("issues", ("id",), {"id": _TEXT, "repo": _TEXT, "issue": _TEXT}, index=("repo", "id"))
-_PATCHES = Table("patches", ("id",), {"id": _TEXT, "repo": _TEXT, "patch": _TEXT}, index=("repo", "id"))
+_ISSUES = Table("issues", ("id",), {"id": _TEXT, "repo": _TEXT, "issue": _TEXT}, indexed=("repo", "id"))
+_PATCHES = Table("patches", ("id",), {"id": _TEXT, "repo": _TEXT, "patch": _TEXT}, indexed=("repo", "id"))
 CACHE = Schema(3, (_ISSUES, _PATCHES))
 """radkit makes this file, because `rad` needs it, and never opens it again."""

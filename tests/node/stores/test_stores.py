@@ -131,6 +131,20 @@ def test_a_batch_that_fails_leaves_no_part_behind(nodes, path, sql):
     assert nodes.load().routes == {NID: {OTHER_RID: 10}}
 
 
+def test_a_batch_that_the_disk_refused_goes_with_the_next_and_does_not_undo_it(nodes, sql):
+    sql("ALTER TABLE refs RENAME TO away")
+    with pytest.raises(StoreError):
+        nodes.save(Changes(routes={NID: {RID: None, OTHER_RID: 20}}, sigrefs={(OTHER_RID, NID): OID}))
+    sql("ALTER TABLE away RENAME TO refs")
+    nodes.save(Changes(routes={NID: {OTHER_RID: 30}}))
+    assert nodes.load().routes == {NID: {OTHER_RID: 30}}
+
+
+def test_a_node_that_is_forgotten_takes_its_rows_with_it(nodes):
+    nodes.save(Changes(nodes={NID: None}, routes={NID: {RID: 20}}))
+    assert nodes.load() == Memory(announcements=REMEMBERED.announcements)
+
+
 @pytest.mark.parametrize(
     ("table", "values"),
     [
