@@ -111,8 +111,8 @@ class Multiplexer:
             raise WireError(f"it opened stream {stream_id}, which is ours to open")
         timeout = self.service.fetch_options.timeout
         stream = Stream(stream_id, connection.id, connection.link, timeout, self.wire.post, None)
-        served = sum(other.role == "serve" for other in connection.streams.values())
-        if served < MAX_SERVED_STREAMS and self.wire.workers.submit(Task(nid, stream)):
+        workers = self.wire.workers
+        if workers.serves[nid] < MAX_SERVED_STREAMS and workers.submit(Task(nid, stream)):
             connection.add_stream(stream)
         else:
             self.wire.decline("open", "too many fetches are waiting to be served", connection.id)

@@ -18,6 +18,8 @@ from radkit.trace.tracer import Tracer
 
 SEND_WINDOW = 1 << 20
 RECEIVE_WINDOW = 2 << 20
+REQUEST_WINDOW = 128 << 10
+"""The same for a stream that we serve. It carries only requests, and a peer can open many."""
 FRAME_SIZE = 64 << 10
 """The reference stalls on many small frames, and on a slow link takes a large one for silence."""
 
@@ -114,7 +116,7 @@ class Stream:
 
     @property
     def is_full(self) -> bool:
-        return len(self._inbox) >= RECEIVE_WINDOW
+        return len(self._inbox) >= (RECEIVE_WINDOW if self.request else REQUEST_WINDOW)
 
     def stir(self) -> None:
         """Bytes are moving, though the worker may have nothing to show for it yet."""
@@ -139,8 +141,10 @@ class Stream:
         self.deliver(b"")
 
     def close(self) -> None:
-        """The stream is over. What has arrived can still be read."""
+        """The stream is over. What has arrived can still be read, except for a heap of requests."""
         with self._changed:
+            if self.is_full and not self.request:
+                self._inbox.clear()
             self._closed = self._input_ended = True
             self._changed.notify()
 

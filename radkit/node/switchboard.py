@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 DIAL_DEADLINE_MS = 60_000
 HANDSHAKE_DEADLINE_MS = 15_000
+MAX_HANDSHAKES = 256
+"""Of visitors from other machines. Past it the oldest goes, so silent sockets cannot keep others out."""
 MAX_TRAFFIC_RECORDS = 10_000
 
 
@@ -33,14 +35,22 @@ class Switchboard:
         self.connections, self.established, self.traffic = wire.connections, wire.established, wire.traffic
         self.dialling: dict[NodeId, Connection] = {}
         """Outbound connections whose handshake has yet to end."""
+        self._visitors: dict[int, Connection] = {}
+        """The same for inbound ones from other machines, oldest first."""
         self._dialler = dialler
 
     def accept(self, visitor: Accepted) -> None:
         address = Address(visitor.host, visitor.port)
-        if self.service.accepts(address):
-            self._shake_hands(self._open("inbound", address, None, HANDSHAKE_DEADLINE_MS), visitor.transport)
-        else:
+        if not self.service.accepts(address):
             visitor.transport.abort()
+            return
+        connection = self._open("inbound", address, None, HANDSHAKE_DEADLINE_MS)
+        if not address.is_loopback:
+            self._visitors[connection.id] = connection
+        self._shake_hands(connection, visitor.transport)
+        if len(self._visitors) > MAX_HANDSHAKES:
+            oldest = next(iter(self._visitors.values()))
+            self.wire.disconnect(oldest, "limit", f"{MAX_HANDSHAKES} newer handshakes are under way")
 
     def dial(self, peer: PeerAddress) -> None:
         if peer.nid in self.established:
@@ -101,12 +111,14 @@ class Switchboard:
 
     def release(self, connection: Connection) -> None:
         """A closing connection no longer counts as the way to its peer."""
+        self._visitors.pop(connection.id, None)
         for index in (self.established, self.dialling):
             if connection.nid and index.get(connection.nid) is connection:
                 del index[connection.nid]
 
     def _establish(self, connection: Connection, nid: NodeId) -> None:
         connection.nid, connection.handshake = nid, None
+        self._visitors.pop(connection.id, None)
         if nid == self.service.nid:
             self.wire.disconnect(connection, "self", "attempted connection to self")
             return

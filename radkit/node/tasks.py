@@ -5,7 +5,7 @@ that stall could take every worker, and two nodes that fetch from each other cou
 """
 
 import threading
-from collections import deque
+from collections import Counter, deque
 
 from msgspec import Struct
 
@@ -63,6 +63,8 @@ class TaskChannel:
         self.lanes: dict[Role, deque[Task]] = {"fetch": deque(), "serve": deque()}
         self.running: dict[Task, str] = {}
         """The tasks that have been taken, each with the name of its worker."""
+        self.serves: Counter[NodeId] = Counter()
+        """How many of each peer's fetches wait or run here, even if it has closed their streams."""
         self.lock = threading.RLock()
         self._tracer = tracer
         self._serves_per_peer = serves_per_peer
@@ -76,6 +78,8 @@ class TaskChannel:
             task.cause = self._tracer.cause
             if task.request:
                 task.cause = self._tracer.step(MarkerMoved("channel", **task.request.labels))
+            else:
+                self.serves[task.remote] += 1
             lane.append(task)
         return True
 
@@ -91,6 +95,10 @@ class TaskChannel:
     def done(self, task: Task) -> None:
         with self.lock:
             del self.running[task]
+            if not task.request:
+                self.serves[task.remote] -= 1
+                if not self.serves[task.remote]:
+                    del self.serves[task.remote]
 
     def _may_run(self, task: Task) -> bool:
         if task.request:

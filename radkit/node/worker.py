@@ -7,11 +7,13 @@ from typing import Protocol
 
 from radkit.git.storage import Storage
 from radkit.node.bugs import describe_bug
+from radkit.node.stores import StoreError
 from radkit.node.stream import Post, Role
 from radkit.node.tasks import Task, TaskChannel
 from radkit.protocol.policy import Policies
 from radkit.protocol.worker import Fetched, FetchError, Served
 from radkit.trace.bus import Bus
+from radkit.trace.events.node import Problem
 from radkit.trace.tracer import Tracer
 
 
@@ -20,7 +22,7 @@ class Work(Protocol):
         """Carry out a task, or raise `FetchError`."""
 
     def tidy(self, result: Fetched | Served | FetchError, tracer: Tracer) -> None:
-        """Whatever can wait until the result has been reported. It must not raise."""
+        """Whatever can wait until the result has been reported."""
 
 
 class GitWork:
@@ -92,7 +94,10 @@ class WorkerPool(TaskChannel):
             result = self._attempt(task, tracer)
             task.finish(result, self._post)
             self.done(task)
-            self._work.tidy(result, tracer)
+            try:
+                self._work.tidy(result, tracer)
+            except Exception as error:  # The pool would not replace this thread.
+                tracer.emit(Problem("tidying", describe_bug(error)))
 
     def _next_task(self, role: Role, name: str) -> Task | None:
         with self.lock:
@@ -109,8 +114,9 @@ class WorkerPool(TaskChannel):
         try:
             return self._work.run(task, tracer)
         except FetchError as error:
-            return FetchError(
-                error.kind, error.reason
-            )  # A fresh one does not keep the worker's frames alive.
+            # A fresh one does not keep the worker's frames alive.
+            return FetchError(error.kind, error.reason)
+        except StoreError as error:
+            return FetchError("storage", str(error))
         except Exception as error:
             return FetchError("internal", describe_bug(error))

@@ -158,6 +158,14 @@ def test_a_worker_that_raises_still_reports_and_lives_on(make_node, origin, monk
     assert node.fetch(origin.rid, origin).clone
 
 
+def test_a_worker_that_raises_while_it_tidies_lives_on(make_node, origin, monkeypatch):
+    monkeypatch.setattr(GitWork, "tidy", lambda *_: 1 / 0)
+    node = make_node(config={"workers": 1})
+    node.fetch(origin.rid, origin)
+    assert "ZeroDivisionError" in node.wait_for("node.problem").detail
+    assert not node.fetch(origin.rid, origin).clone
+
+
 def test_peers_that_stall_every_serving_worker_do_not_stop_our_own_fetches(make_node, origin):
     node = make_node(config={"workers": 1})
     with Peer.dial(node.address) as staller:

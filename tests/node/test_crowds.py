@@ -1,0 +1,52 @@
+"""A peer that asks for too much gets less of it, and the others are served as before."""
+
+import socket
+
+from radkit.node import switchboard
+from radkit.node.reactor import Accepted, TcpTransport
+from radkit.protocol.wire.frames import ControlFrame, GitFrame
+from tests.support.peer import Peer
+
+
+def stream_ids(count, after=0):
+    return range(12 + 8 * after, 12 + 8 * (after + count), 8)
+
+
+def stall_its_workers(node, peer):
+    peer.send_frames(*(ControlFrame(0, "open", stream) for stream in stream_ids(4)))
+    for stream in stream_ids(4):
+        node.wait_for("worker.started", stream=stream)
+
+
+def test_streams_that_are_opened_and_closed_again_cannot_fill_the_workers_channel(make_node, source):
+    node = make_node()
+    rid = node.publish(source.path).rid
+    with Peer.dial(node.address) as peer:
+        stall_its_workers(node, peer)
+        for stream in stream_ids(1100, after=4):
+            peer.send_frames(ControlFrame(0, "open", stream), ControlFrame(0, "close", stream))
+        peer.sync()
+        assert make_node().fetch(rid, node, timeout=10).clone
+
+
+def test_streams_that_wait_for_a_worker_hold_little_input(make_node):
+    node = make_node()
+    with Peer.dial(node.address) as peer:
+        stall_its_workers(node, peer)
+        (stream,) = stream_ids(1, after=4)
+        peer.send_frames(ControlFrame(0, "open", stream), GitFrame(stream, bytes(128 << 10)))
+        node.wait_for("wire.throttled", state="paused")
+
+
+def test_the_oldest_of_too_many_strangers_who_do_not_shake_hands_is_closed(make_node, monkeypatch):
+    monkeypatch.setattr(switchboard, "MAX_HANDSHAKES", 2)
+    node = make_node()
+    pairs = [socket.socketpair() for _ in range(3)]
+    for port, (ours, _) in enumerate(pairs):
+        visitor = Accepted(TcpTransport(ours), "100.64.0.1", port)
+        node.engine.query(lambda wire, visitor=visitor: wire.switchboard.accept(visitor))
+    closing = node.wait_for("wire.closing", kind="limit")
+    assert closing.conn == node.wait_for("wire.opened", address="100.64.0.1:0").conn
+    assert node.engine.query(lambda wire: len(wire.connections)) == 2
+    for _, theirs in pairs:
+        theirs.close()
