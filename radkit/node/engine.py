@@ -4,7 +4,7 @@ import os
 import resource
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 from random import SystemRandom
@@ -80,7 +80,7 @@ class Engine:
         node, tracer = self.config.node, self._tracer
         with ExitStack() as parts:
             _allow_open_files(node.limits.max_open_files)
-            listeners = [parts.enter_context(_listen(address)) for address in node.listen]
+            listeners = [parts.enter_context(_listen(address, node.listen)) for address in node.listen]
             self.listen_addresses = [Address(listener.host, listener.port) for listener in listeners]
             tracer.step(NodeStarted(node.alias, node.user_agent, node.workers))
             parts.callback(tracer.emit, NodeStopped())
@@ -223,9 +223,11 @@ def _wall_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-def _listen(address: Address) -> closing[TcpListener]:
+def _listen(address: Address, all_addresses: Iterable[Address]) -> closing[TcpListener]:
+    """Seeds are set up with `[::]` alone and expect IPv4 peers there too, unless those have a listener."""
+    ipv4_ports = {other.port for other in all_addresses if other.kind == "ipv4"}
     try:
-        return closing(TcpListener(address.host, address.port))
+        return closing(TcpListener(address.host, address.port, dual_stack=address.port not in ipv4_ports))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
         raise ListenError(f"cannot listen on {address}: {cause}") from None

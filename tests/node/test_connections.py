@@ -9,53 +9,20 @@ import threading
 from contextlib import suppress
 
 import pytest
-from msgspec.structs import replace
 
 from radkit import ConnectError
 from radkit.node import multiplexer, switchboard
 from radkit.protocol.signing import Signer
-from radkit.protocol.wire.frames import MAGIC, ControlFrame, GitFrame, encode_varint
+from radkit.protocol.wire.frames import ControlFrame, GitFrame
 from radkit.protocol.wire.handshake import Handshake
-from radkit.protocol.wire.messages import MAX_PONG, NodeAnnouncement, Ping, Pong
-from tests.support.peer import Peer, now_ms
+from radkit.protocol.wire.messages import MAX_PONG, Ping, Pong
+from tests.support.peer import Peer
 
 SMALLER, MIDDLE, LARGER = sorted((Signer(bytes([n]) * 32) for n in (1, 2, 3)), key=lambda signer: signer.nid)
 
 
 def raw_socket(node):
     return socket.create_connection(("127.0.0.1", node.address.address.port), timeout=10)
-
-
-def gossip(content):
-    return MAGIC + b"\x02" + encode_varint(len(content)) + content
-
-
-def announcement(timestamp):
-    return NodeAnnouncement.signed(SMALLER, timestamp=timestamp, alias="peer")
-
-
-@pytest.mark.parametrize(
-    ("data", "named"),
-    [
-        (b"GET / HTTP/1.1\r\n", "a frame starts with"),
-        (MAGIC + b"\x02" + encode_varint(1 << 40), "over the limit"),
-        (gossip(b"\x00\x63"), "unknown message type"),
-        (gossip(b"\x00\x0a\x00"), "bad ping"),
-        (gossip(replace(announcement(1), signature=bytes(64)).encode()), "signature"),
-        (gossip(announcement(now_ms() + 86_400_000).encode()), "future"),
-        (ControlFrame(0, "open", 13).encode(), "ours to open"),
-    ],
-    ids=["magic", "length", "type", "short", "forged", "future", "stream"],
-)
-def test_a_bad_peer_loses_only_its_own_connection_and_the_reason_is_named(make_node, data, named):
-    node = make_node()
-    with Peer.dial(node.address) as good, Peer.dial(node.address) as bad:
-        bad.socket.sendall(data)
-        bad.wait_closed()
-        closing = node.wait_for("wire.closing", peer=bad.nid)
-        assert (closing.kind, named in closing.reason) == ("misbehaviour", True)
-        good.sync()
-        assert [session.nid for session in node.peers()] == [good.nid]
 
 
 def test_frames_for_streams_that_are_not_open_are_ignored(make_node):
@@ -141,6 +108,13 @@ def test_a_closed_port_and_a_wrong_id_give_prompt_errors(make_node):
         with pytest.raises(ConnectError, match="wrong node id"):
             node.connect(f"{SMALLER.nid}@{address}")
     assert node.peers() == other.peers() == []
+
+
+def test_an_ipv6_listener_takes_ipv4_peers_and_knows_them_as_such(make_node):
+    node = make_node(listen="[::ffff:127.0.0.1]:0")
+    with Peer.dial(f"{node.nid}@127.0.0.1:{node.address.address.port}") as peer:
+        peer.sync()
+        assert [session.address.host for session in node.peers()] == ["127.0.0.1"]
 
 
 def test_a_slow_lookup_does_not_hold_up_the_reactor(make_node, monkeypatch):

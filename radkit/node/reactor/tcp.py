@@ -25,6 +25,7 @@ from radkit.node.reactor.resources import (
 READ_SIZE = 120 << 10
 """The most that one socket is read in one turn, so that a busy peer cannot starve the others."""
 ACCEPTS_PER_TURN = 64
+_IPV4_IN_IPV6 = "::ffff:"
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
@@ -33,9 +34,16 @@ def _family(host: str) -> socket.AddressFamily:
 
 
 class TcpListener(Listener):
-    def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
-        """Listen at once. Port 0 takes any free one; `port` says which."""
-        self.socket = socket.create_server((host, port), family=_family(host), backlog=1024)
+    def __init__(self, host: str = "127.0.0.1", port: int = 0, *, dual_stack: bool = False) -> None:
+        """Listen at once. Port 0 takes any free one; `port` says which.
+
+        With `dual_stack`, an IPv6 listener takes IPv4 connections too.
+        """
+        family = _family(host)
+        dual_stack = dual_stack and family == socket.AF_INET6 and socket.has_dualstack_ipv6()
+        self.socket = socket.create_server(
+            (host, port), family=family, backlog=1024, dualstack_ipv6=dual_stack
+        )
         self.socket.setblocking(False)
         self.host: str = host
         self.port: int = self.socket.getsockname()[1]
@@ -53,7 +61,8 @@ class TcpListener(Listener):
             except OSError as error:
                 reactions.append(AcceptFailed(error))
                 break
-            reactions.append(Accepted(TcpTransport(accepted), address[0], address[1]))
+            host = address[0].removeprefix(_IPV4_IN_IPV6) if "." in address[0] else address[0]
+            reactions.append(Accepted(TcpTransport(accepted), host, address[1]))
         return reactions
 
     def close(self) -> None:
