@@ -95,13 +95,15 @@ class Client:
         timeout: float = 30.0,
         minimum_level: FeatureLevel | None = None,
         patience: float | None = None,
+        with_kind: bool = False,
     ) -> replies.FetchReply:
         """Fetch from a connected peer. A fetch that fails is a reply, not an error.
 
         `timeout` is the silence that the node puts up with. A large fetch has no natural deadline, so this
-        call waits for as long as it takes, or for `patience` seconds if that is given.
+        call waits for as long as it takes, or for `patience` seconds if that is given. `with_kind` asks a
+        radkit node to say of which kind a failure is.
         """
-        request = requests.Fetch(str(rid), str(nid), requests.Duration.of(timeout), minimum_level)
+        request = requests.Fetch(str(rid), str(nid), requests.Duration.of(timeout), minimum_level, with_kind)
         reply: replies.FetchReply = self._exchange(request, replies.FetchReply, patience)
         return reply
 

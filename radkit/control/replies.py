@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from radkit.control.errors import NotUnderstoodError, RefusedError
+from radkit.protocol.worker import FailureKind
 
 MALFORMED = "(de)serialization failed: "
 """How the text of a `Failure` begins if the request was not understood."""
@@ -134,8 +135,10 @@ class FetchSucceeded(Struct, frozen=True, tag_field="status", tag="success"):
     clone: bool = False
 
 
-class FetchFailed(Struct, frozen=True, tag_field="status", tag="failed"):
+class FetchFailed(Struct, frozen=True, tag_field="status", tag="failed", omit_defaults=True):
     reason: str
+    kind: FailureKind = "unknown"
+    """Only radkit says, and only if it is asked."""
 
 
 FetchReply = FetchSucceeded | FetchFailed

@@ -16,7 +16,7 @@ from radkit.protocol.worker import FeatureLevel
 LONGEST_REQUEST = 1 << 20
 """In bytes: room for 20,000 namespaces."""
 
-_LONGEST_WAIT = 365 * 24 * 3600  # `rad` spells "for ever" as 2^64 - 1 seconds, which no timer accepts.
+LONGEST_WAIT = 365 * 24 * 3600  # `rad` spells "for ever" as 2^64 - 1 seconds, which no timer accepts.
 
 
 class Duration(Struct, frozen=True):
@@ -25,11 +25,11 @@ class Duration(Struct, frozen=True):
 
     @classmethod
     def of(cls, seconds: float) -> Self:
-        return cls(*divmod(round(min(seconds, _LONGEST_WAIT) * 1e9), 10**9))
+        return cls(*divmod(round(min(seconds, LONGEST_WAIT) * 1e9), 10**9))
 
     @property
     def seconds(self) -> float:
-        return min(self.secs, _LONGEST_WAIT) + self.nanos / 1e9
+        return min(self.secs, LONGEST_WAIT) + self.nanos / 1e9
 
 
 class Request(Struct, frozen=True, tag_field="command", rename="camel", omit_defaults=True):
@@ -87,6 +87,8 @@ class Fetch(Request, frozen=True, tag="fetch"):
     timeout: Duration
     """Limits silence on the stream: neither the whole fetch, nor its time in the queue."""
     signed_references_minimum_feature_level: FeatureLevel | None = None
+    with_kind: bool = False
+    """radkit's addition, which the reference passes over: have a failure say of which kind it is."""
 
 
 class Seed(Request, frozen=True, tag="seed"):

@@ -152,10 +152,10 @@ class AttachedNode(Operations):
     def _fetch(self, command: commands.Fetch) -> Fetched:
         timeout = command.timeout or self.config.node.limits.fetch_timeout
         reply = self.client.fetch(
-            command.rid, command.nid, timeout=timeout, minimum_level=command.minimum_level
+            command.rid, command.nid, timeout=timeout, minimum_level=command.minimum_level, with_kind=True
         )
         if isinstance(reply, replies.FetchFailed):
-            raise FetchError("unknown", reply.reason)
+            raise FetchError(reply.kind, reply.reason)
         repo = self.storage.inspect(command.rid)
         if repo is None:
             raise FetchError(

@@ -111,7 +111,12 @@ class Node(Operations):
         with self._changing, ExitStack() as parts:
             if self._engine or self._stopped.is_set():
                 raise NodeStateError("a node runs only once: make a new one on the same home")
-            self._assemble(parts)
+            try:
+                self._assemble(parts)
+            except BaseException:
+                if self._engine:  # Before there is one, as after a wrong passphrase, a new try is fine.
+                    self._stopped.set()
+                raise
             self._parts = parts.pop_all()
         return self
 
@@ -192,7 +197,7 @@ class Node(Operations):
 
     def wait_for(
         self,
-        kind: type[E] | str,
+        event_type: type[E] | str,
         /,
         where: Callable[[E], object] | None = None,
         *,
@@ -208,7 +213,7 @@ class Node(Operations):
         plain = {
             name: value.nid if isinstance(value, Operations) else value for name, value in fields.items()
         }
-        return wait_for(self.bus, kind, where, plain, after, timeout)
+        return wait_for(self.bus, event_type, where, plain, after, timeout)
 
     @property
     def header(self) -> "Header":

@@ -11,11 +11,12 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from radkit.control.requests import LONGEST_WAIT
 from radkit.git.storage import Storage
 from radkit.node.home import Home
 from radkit.node.results import OnProgress, Progress, Repo, Status
 from radkit.protocol.address import Address, PeerAddress
-from radkit.protocol.errors import RadkitError
+from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.names import check_alias
 from radkit.protocol.policy import Following, Policies, Scope, Seeding
@@ -77,7 +78,7 @@ class Operations(ABC):
 
     def connect(self, peer: "Peer", *, persistent: bool = False, timeout: float = CONNECT_TIMEOUT) -> None:
         """Return once connected, or raise `ConnectError`. A persistent peer is redialled if it is lost."""
-        address = peer_address(peer)
+        address, timeout = peer_address(peer), _seconds(timeout)
         try:
             self._ask(commands.Connect(address, persistent), timeout)
         except TimeoutError:
@@ -140,7 +141,7 @@ class Operations(ABC):
         A node fetches only what it seeds. So a repository with no policy of its own is seeded first, unless
         `seed` is false, and unseeded again if the fetch fails. `timeout` limits silence, not the whole fetch.
         """
-        rid = repo_id(rid)
+        rid, timeout = repo_id(rid), None if timeout is None else _seconds(timeout)
         if minimum_level is not None:
             choose(minimum_level, FEATURE_LEVELS)
         sources = self._sources(rid) if peer is None else [self._reach(peer)]
@@ -265,6 +266,12 @@ class Operations(ABC):
             raise FetchError("not-connected", f"{problem}: connect to a node that has it")
         reasons = "".join(f"\n  {node_id(source)}: {error}" for source, error in failures)
         raise FetchError(failures[0][1].kind, f"could not fetch {rid} from any peer:{reasons}")
+
+
+def _seconds(timeout: object) -> float:
+    if not (isinstance(timeout, int | float) and timeout > 0):
+        raise InvalidValueError(f"a timeout is a number of seconds above 0, not {timeout!r}")
+    return min(timeout, LONGEST_WAIT)
 
 
 def _folder_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """Watching a node's bus on a caller's behalf: waiting for one event, or following one fetch."""
 
+import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar, cast
@@ -46,7 +47,7 @@ def wait_for(
                 raise WaitTimeoutError(
                     f"no {name} event{f' with {values}' if values else ''} in {timeout:g} s"
                 )
-            events = subscription.take(left)
+            events = subscription.take(min(left, threading.TIMEOUT_MAX))
 
 
 def _event_type(kind: type[Event] | str, fields: Mapping[str, object]) -> type[Event]:

@@ -5,7 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from radkit.node.attached import AttachedNode
+from radkit.protocol.address import Address
+from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import RepoId
+from radkit.protocol.service import ledger
 from radkit.protocol.signing import Signer
 from radkit.protocol.wire.filter import Filter
 from radkit.protocol.wire.frames import MAGIC, ControlFrame, GitFrame, GossipFrame, encode_varint
@@ -13,11 +17,12 @@ from radkit.protocol.wire.messages import (
     MAX_PONG,
     TIMESTAMP_MAX,
     InventoryAnnouncement,
+    NodeAnnouncement,
     Ping,
     Pong,
     Subscribe,
 )
-from radkit.trace.events.node import Problem
+from radkit.trace.events.node import DiskWorked, Problem
 from radkit.trace.events.wire import TeardownBegan
 from tests.support.peer import Peer, now_ms
 
@@ -33,8 +38,9 @@ def inventory(timestamp):
     return InventoryAnnouncement.signed(SIGNER, timestamp=timestamp, inventory=[RepoId(b"r" * 20)]).encode()
 
 
-def signed_at_time_zero():
-    body = bytes(2 + 8)
+def signed_at(timestamp):
+    """An empty inventory, with a timestamp that radkit would not write."""
+    body = bytes(2) + timestamp.to_bytes(8)
     return b"\0\4" + SIGNER.nid + SIGNER.sign(body) + body
 
 
@@ -49,8 +55,9 @@ DROPPED = {
     "the message is cut short": MAGIC + b"\x02\x00",
     "ponglen: the message is cut short": gossip(Ping(1).encode()[:3]),
     "after its end": gossip(Subscribe(Filter.everything(), 1).encode()[:-8] + bytes(8)),
-    "timestamp: 0": gossip(signed_at_time_zero()),
+    "timestamp: 0": gossip(signed_at(0)),
     "signature": gossip(inventory(1)[:-1] + b"\2"),
+    "timestamp: 18": gossip(signed_at(2**64 - 1)),
     "future": gossip(inventory(now_ms() + 24 * HOUR_MS)),
 }
 
@@ -86,6 +93,23 @@ def test_what_is_only_odd_is_passed_over(make_node, name):
         assert peer.sync() == []
 
 
+@pytest.mark.parametrize("host", ["::1%\0", "::1%\u202e" + "x" * 70])
+def test_a_host_that_no_socket_would_take_is_never_dialled(make_node, host):
+    node = make_node(config={"peers": {"type": "dynamic"}})
+    with pytest.raises(InvalidValueError):
+        node.connect(f"{SIGNER.nid}@[{host}]:1")
+
+    name = "x" * len(host.encode())
+    body = NodeAnnouncement.signed(SIGNER, timestamp=1, alias="a", addresses=[Address(name, 1)]).body
+    body = body.replace(name.encode(), host.encode())
+    with Peer.dial(node.address) as peer:
+        peer.send(NodeAnnouncement.from_body(SIGNER.nid, SIGNER.sign(body), body))
+        node.wait_for("service.node", peer=SIGNER.nid)
+        node.engine.query(lambda wire: wire.service.peers.top_up())
+        peer.sync()
+    assert [event.link for event in node.bus.since() if event.name == "wire.opened"] == ["inbound"]
+
+
 def test_unreadable_rows_are_named_and_the_good_repository_is_served(make_node, short_path, source):
     with make_node(short_path) as first:
         rid = first.publish(source.path).rid
@@ -101,3 +125,19 @@ def test_unreadable_rows_are_named_and_the_good_repository_is_served(make_node, 
         node.wait_for(Problem, lambda problem, row=row: row in problem.subject + problem.detail)
     mirror.seed(rid)
     assert mirror.fetch(rid, node).repo.rid == rid
+
+
+def test_a_database_that_cannot_be_written_for_a_while_fails_no_command_and_loses_nothing(
+    make_node, source, monkeypatch
+):
+    monkeypatch.setattr(ledger, "RETRY_DELAY_MS", 10)
+    node = make_node()
+    node.engine.flush()
+    with closing(sqlite3.connect(node.home.node_database_path, isolation_level=None)) as database:
+        database.execute("ALTER TABLE refs RENAME TO away")
+        rid = AttachedNode(node.home.path).publish(source.path).rid
+        seen = node.wait_for(Problem, subject="Save").seq
+        database.execute("ALTER TABLE away RENAME TO refs")
+        while not (routes := database.execute("SELECT repo FROM routing").fetchall()):
+            seen = node.wait_for(DiskWorked, after=seen).seq
+    assert routes == [(str(rid),)]

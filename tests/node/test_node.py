@@ -60,8 +60,10 @@ def test_nodes_leave_no_thread_descriptor_or_folder_behind(source, tmp_path):
 def test_a_start_that_fails_leaves_nothing_and_frees_the_home(make_node, short_path):
     taken = make_node().address.address
     threads = set(threading.enumerate())
+    node = Node(short_path, listen=[taken])
     with pytest.raises(RadkitError, match=str(taken.port)):
-        Node(short_path, listen=[taken]).start()
+        node.start()
+    assert not node.is_running()
     assert set(threading.enumerate()) <= threads
     assert not Home(short_path).socket_path.exists()
     assert make_node(short_path).status().running
@@ -263,11 +265,29 @@ def test_bad_arguments_are_named(make_node):
         (lambda: node.seed(ABSENT, "some"), "is not one of"),
         (lambda: node.connect("127.0.0.1:1"), "not a peer address"),
         (lambda: node.follow(STRANGER, "two words"), "space"),
+        (lambda: node.fetch(ABSENT, timeout=float("nan")), "timeout"),
+        (lambda: node.fetch(ABSENT, timeout="5"), "timeout"),
+        (lambda: node.connect(f"{STRANGER}@127.0.0.1:1", timeout=-1), "timeout"),
         (lambda: node.wait_for("no.such"), "no event named"),
         (lambda: node.wait_for(FetchSucceeded, repo=ABSENT), "no field 'repo'"),
     ]:
         with pytest.raises(InvalidValueError, match=words):
             call()
+
+
+def test_an_endless_timeout_is_a_long_one(make_node, source):
+    laptop, seed, endless = make_node(), make_node(), float("inf")
+    rid = laptop.publish(source.path).rid
+    seed.connect(laptop, timeout=endless)
+    assert seed.fetch(rid, laptop, timeout=endless).repo.name == "notes"
+
+
+def test_a_failure_keeps_its_kind_across_the_control_socket(make_node):
+    attached, other = AttachedNode(make_node().home.path), make_node()
+    for options, kind in [({"seed": False}, "not-seeded"), ({}, "refused")]:
+        with pytest.raises(FetchError) as raised:
+            attached.fetch(ABSENT, other, **options)
+        assert raised.value.kind == kind
 
 
 def test_waiting_sees_the_past_unless_told_not_to(make_node):

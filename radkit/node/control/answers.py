@@ -103,8 +103,10 @@ class Answers:
                 return self._announce(caller, RepoId.parse(rid), tuple(map(NodeId.parse, namespaces)))
             case requests.AnnounceRefs(rid):
                 return self._announce(caller, RepoId.parse(rid), (node.nid,))
-            case requests.SeedsFor(rid) | requests.Seeds(rid):
-                return self._seeds(caller, RepoId.parse(rid))
+            case requests.SeedsFor(rid, namespaces):
+                return self._seeds(caller, RepoId.parse(rid), tuple(map(NodeId.parse, namespaces)))
+            case requests.Seeds(rid):
+                return self._seeds(caller, RepoId.parse(rid), (node.nid,))
         raise NotImplementedError(request.command)
 
     def _connect(self, request: requests.Connect, caller: Caller) -> replies.ConnectReply | replies.Failure:
@@ -123,18 +125,22 @@ class Answers:
         try:
             fetched = self._ask(caller, commands.Fetch(rid, nid, request.timeout.seconds, level))
         except FetchError as error:
-            caller.reply(replies.FetchFailed(error.reason))
+            caller.reply(replies.FetchFailed(error.reason, error.kind if request.with_kind else "unknown"))
             return
         caller.reply(shapes.fetched(fetched))
         if fetched.clone:
             # A clone adds to the inventory in node.db. `rad` reads that only after we have hung up, so this
             # need not delay the reply.
-            with suppress(RadkitError):
-                self._node.engine.flush()
+            self._flush()
+
+    def _flush(self) -> None:
+        """A failure is in the log and is tried again. It is no failure of the caller's command."""
+        with suppress(RadkitError):
+            self._node.engine.flush()
 
     def _change(self, caller: Caller, command: commands.Command) -> replies.Changed:
         changed = self._ask(caller, command)
-        self._node.engine.flush()  # `rad` goes on to read routes and the inventory from node.db.
+        self._flush()  # `rad` goes on to read routes and the inventory from node.db.
         return replies.Changed(bool(changed))
 
     def _announce(self, caller: Caller, rid: RepoId, namespaces: tuple[NodeId, ...]) -> replies.RefsAt:
@@ -142,9 +148,9 @@ class Answers:
         # The reply has room for one. `rad` waits for seeds to report this commit, which they do for ours.
         return shapes.refs_at(min(announced, key=lambda refs: refs.remote != self._node.nid))
 
-    def _seeds(self, caller: Caller, rid: RepoId) -> list[replies.Seed]:
-        others = self._ask(caller, commands.ListSeeds(rid))
-        self._node.engine.flush()  # `rad` goes on to read their aliases from node.db.
+    def _seeds(self, caller: Caller, rid: RepoId, namespaces: tuple[NodeId, ...]) -> list[replies.Seed]:
+        others = self._ask(caller, commands.ListSeeds(rid, namespaces))
+        self._flush()  # `rad` goes on to read their aliases from node.db.
         return [shapes.seed(seed) for seed in (*others, *self._own_seed(rid))]
 
     def _own_seed(self, rid: RepoId) -> Iterator[SeedInfo]:
