@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -99,19 +98,14 @@ class _Commands(Mapping[str, click.Command]):
     """The commands by name. Looking one up imports it."""
 
     def __getitem__(self, name: str) -> click.Command:
-        if not self._is_installed(name):
-            raise KeyError(name)
         command: click.Command = getattr(_import(f"{__name__}.{_MODULES[name]}"), name)
         return command
 
     def __iter__(self) -> Iterator[str]:
-        return filter(self._is_installed, _MODULES)
+        return iter(_MODULES)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def _is_installed(self, name: str) -> bool:
-        return name in _MODULES and find_spec(f"{__name__}.{_MODULES[name]}") is not None
+        return len(_MODULES)
 
 
 class _Radkit(click.Group):
@@ -122,10 +116,10 @@ class _Radkit(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in SECTIONS.items():
-            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
-            if rows := [(f"{name:<10}", one.get_short_help_str(66)) for name, one in commands.items()]:
-                with formatter.section(heading):
-                    formatter.write_dl(rows)
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{name:<10}", self.commands[name].get_short_help_str(66)) for name in names]
+                )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         first = args[0].partition("=")[0] if args and not ctx.resilient_parsing else ""

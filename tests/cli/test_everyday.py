@@ -259,6 +259,16 @@ def test_node_takes_another_configuration_and_key(start_node, home, short_path, 
     assert (client.config()["alias"], client.node_id()) == ("elsewhere", str(other.load_node_id()))
 
 
+@pytest.mark.parametrize("saved", [b"secret", b"secret\n", b"\xef\xbb\xbfsecret\r\n"])
+def test_node_takes_its_key_and_passphrase_from_systemd(start_node, home, short_path, monkeypatch, saved):
+    other = Home.create(short_path / "other", "elsewhere", passphrase="secret")
+    (short_path / "dev.radicle.node.secret").write_bytes(other.key_path.read_bytes())
+    (short_path / "dev.radicle.node.passphrase").write_bytes(saved)
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(short_path))
+    start_node()
+    assert Client.for_home(home).node_id() == str(other.load_node_id())
+
+
 def test_node_starts_without_the_heavy_libraries():
     code = "import sys, radkit.cli.node; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
