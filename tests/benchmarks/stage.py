@@ -76,9 +76,9 @@ class Stage(ExitStack):
         return Sample(time.perf_counter() - began, cpu_time(host.process.pid))
 
     @contextmanager
-    def running(self, *hosts):
+    def running(self, *hosts, side=None):
         """Nodes for one round only."""
-        self.start(*(host for host in hosts if host.process is None))
+        self.start(*hosts, side=side)
         yield
         self.kill(*hosts)
 

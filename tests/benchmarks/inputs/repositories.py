@@ -28,7 +28,10 @@ class Stored(Struct, frozen=True):
         return f"rad:{self.path.name}"
 
     def copy_to(self, folder):
-        shutil.copytree(self.path, folder, copy_function=_share_if_pack)
+        """What radkit worked out and noted down when it published the repository is left behind."""
+        shutil.copytree(
+            self.path, folder, ignore=shutil.ignore_patterns("radkit-*"), copy_function=_share_if_pack
+        )
 
     def check_copy(self, host):
         check_copy(self.path, host.storage(self.rid))

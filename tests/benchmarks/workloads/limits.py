@@ -106,10 +106,12 @@ def _execute(path, folder):
     """A cell that raises an exception fails the workload."""
     import nbformat
     from nbclient import NotebookClient
+    from traitlets.config import Config
 
     began, ended = [], []
     NotebookClient(
         nbformat.read(path, as_version=4),
+        config=Config(KernelManager={"transport": "ipc", "ip": os.fspath(folder / "kernel")}),
         resources={"metadata": {"path": os.fspath(folder)}},
         on_cell_start=lambda **_: began.append(time.perf_counter()),
         on_cell_executed=lambda **_: ended.append(time.perf_counter()),
@@ -133,7 +135,7 @@ def simulator(stage):
     is_slow=True,
 )
 def gibibyte(stage):
-    repository = repositories.binaries(4, 256 * MIB)
+    repository = repositories.binaries(8, 128 * MIB)
     while True:
         server, client = stage.host("seed", repository), stage.host("laptop")
         client.configure(limits={"fetchPackReceive": "2 GiB"})

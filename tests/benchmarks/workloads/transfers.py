@@ -3,7 +3,6 @@
 A large clone is between new nodes in every round, so neither has anything cached from the round before.
 """
 
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -17,6 +16,7 @@ from tests.benchmarks.meter import Stopwatch, settle
 from tests.benchmarks.model import OutcomeError, Row, expect, workload
 
 PATIENCE = 300
+AGAIN = Row("… the next clone from that server", target=1)
 
 
 def prepare_clone(client, server, rid):
@@ -43,15 +43,16 @@ def timed_clone(client, server, rid):
     return sample
 
 
-def clones(stage, repository, client_side=None):
+def clones(stage, repository, count=1, client_side=None):
+    """In each round a new server is cloned from by `count` new nodes, one after the other."""
     while True:
-        server, client = stage.host("seed", repository), stage.host("laptop")
-        if client_side:
-            stage.launch(client, client_side)
-        with stage.running(server, client):
-            sample = timed_clone(client, server, repository.rid)
-        shutil.rmtree(client.folder)
-        yield [sample]
+        server, samples = stage.host("seed", repository), []
+        with stage.running(server):
+            for _ in range(count):
+                client = stage.host("laptop")
+                with stage.running(client, side=client_side):
+                    samples.append(timed_clone(client, server, repository.rid))
+        yield samples
 
 
 def await_fetched(events, rids):
@@ -142,24 +143,24 @@ def mirror(stage):
         yield [sample]
 
 
-@workload(Row("Clone of a real history", target=1), needs_history=True)
+@workload(Row("Clone of a real history", target=1), AGAIN, needs_history=True)
 def clone_real(stage):
-    return clones(stage, repositories.real(stage.history))
+    return clones(stage, repositories.real(stage.history), count=2)
 
 
-@workload(Row("Clone of a generated history of 42,000 objects", target=1))
+@workload(Row("Clone of a generated history of 42,000 objects", target=1), AGAIN)
 def clone_generated(stage):
-    return clones(stage, repositories.project(42_000))
+    return clones(stage, repositories.project(42_000), count=2)
 
 
-@workload(Row("Serving the real history to the reference", target=1), needs_history=True)
+@workload(Row("Serving the real history to the reference", target=1), AGAIN, needs_history=True)
 def serve_real(stage):
-    return clones(stage, repositories.real(stage.history), client_side="reference")
+    return clones(stage, repositories.real(stage.history), count=2, client_side="reference")
 
 
-@workload(Row("Serving the generated history to the reference", target=1))
+@workload(Row("Serving the generated history to the reference", target=1), AGAIN)
 def serve_generated(stage):
-    return clones(stage, repositories.project(42_000), client_side="reference")
+    return clones(stage, repositories.project(42_000), count=2, client_side="reference")
 
 
 @workload(Row("Clone of 300 namespaces", target=1), rounds=3)
