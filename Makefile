@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Tests in these folders need more than Python and git, and have targets of their own.
 SPECIAL := interop consumers browser
 
-.PHONY: demo notebooks test lint interop test-consumers test-browser bench
+.PHONY: demo notebooks test lint explore interop test-consumers test-browser bench
 
 demo: $(VENV)/.radkit
 	@$(BIN)/radkit demo
@@ -30,6 +30,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Seeded fault schedules on the real code. A failure prints the command that replays it.
+explore: $(VENV)/.radkit
+	$(BIN)/radkit lab explore --seeds 3000
 
 # Needs cargo, once.
 interop: $(VENV)/.dev $(RADKIT_REFERENCE)/git-remote-rad
