@@ -197,7 +197,7 @@ class _Publisher:
         revised = _revise(current.document, given)
         if revised.same_as(current.document):
             return changes
-        if self._signer.nid not in current.document.delegates:
+        if self._signer.nid not in current.delegates:
             raise WorkingCopyError(f"only a delegate can change the name or description of {repository.rid}")
         if current.is_backed_by(self._signer.nid):
             warnings.append("the identity is unchanged: a revision that you back is still waiting for votes")
@@ -205,7 +205,7 @@ class _Publisher:
         revision = self._author.propose(
             repository.objects, revised, "Update project", current.id, identity.tips()
         )
-        if current.document.majority > 1:
+        if current.majority > 1:
             warnings.append(f"revision {revision} of the identity needs the votes of other delegates")
         return changes | {refnames.identity_cob(identity.root): revision, refnames.IDENTITY: revision}
 

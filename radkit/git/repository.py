@@ -13,7 +13,7 @@ from radkit.git.locks import lock_folder
 from radkit.git.pack.objects import Objects
 from radkit.git.pack.reader import Reader
 from radkit.git.refs import Refs, encode_loose
-from radkit.git.sigrefs import SignedRefs, read_sigrefs
+from radkit.git.sigrefs import SignedRefs, Spend, read_sigrefs
 from radkit.git.transaction import RefsMovedError, Transaction, pack_namespaces
 from radkit.protocol.ids import NodeId, Oid, RepoId
 from radkit.protocol.worker import RepoInfo
@@ -72,11 +72,13 @@ class Repository:
         signed_at = min(self.objects.time(sigrefs[own]), _LATEST_SECONDS) * 1000 if own in sigrefs else 0
         return RepoInfo(self.rid, name, document.public, document.delegates, sigrefs, signed_at)
 
-    def signed_refs(self, nid: NodeId, tip: Oid, objects: Reader) -> SignedRefs:
+    def signed_refs(
+        self, nid: NodeId, tip: Oid, objects: Reader, spend: Spend = lambda size: None
+    ) -> SignedRefs:
         """Verify a chain of signed refs, which may be among `objects` that are still on their way in."""
         known = self._verified.get(nid)
         if known is None or known.at != tip:
-            known = self._verified[nid] = read_sigrefs(objects, self.rid, nid, tip)
+            known = self._verified[nid] = read_sigrefs(objects, self.rid, nid, tip, spend)
         return known
 
     def change(self, plan: Callable[[Transaction], T]) -> T:

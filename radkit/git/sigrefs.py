@@ -8,7 +8,7 @@ against that, and give it its *feature level*:
 - `refs/rad/sigrefs-parent` ties it to one place in the chain.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
@@ -24,6 +24,9 @@ from radkit.protocol.worker import FEATURE_LEVELS, FeatureLevel, FetchError
 PARENT_ENTRY = "refs/rad/sigrefs-parent"
 REFS_FILE, SIGNATURE_FILE = b"refs", b"signature"
 _ZERO = bytes(Oid.SIZE)
+
+Spend = Callable[[int], None]
+"""Is told the size of each list before it is parsed, and may raise `SigrefsError` to end the work."""
 
 
 class SignedRefs(Struct, frozen=True):
@@ -51,9 +54,11 @@ class _Link(Struct, frozen=True):
     level: FeatureLevel
 
 
-def read_sigrefs(objects: Reader, rid: RepoId, nid: NodeId, tip: Oid) -> SignedRefs:
+def read_sigrefs(
+    objects: Reader, rid: RepoId, nid: NodeId, tip: Oid, spend: Spend = lambda size: None
+) -> SignedRefs:
     """Verify the chain that ends at `tip`, as far back as is needed to be sure of it."""
-    link = _read_link(objects, rid, nid, tip)
+    link = _read_link(objects, rid, nid, tip, spend)
     # A first commit has no place to be replayed from, so its root entry is all the protection there can be.
     if link.level == "parent" or (link.level == "root" and link.parent is None):
         return SignedRefs(tip, link.refs, "parent")
@@ -68,12 +73,12 @@ def read_sigrefs(objects: Reader, rid: RepoId, nid: NodeId, tip: Oid) -> SignedR
         if link.parent is None:
             break
         oid, depth = link.parent, depth + 1
-        link = _read_link(objects, rid, nid, oid)
+        link = _read_link(objects, rid, nid, oid, spend)
     if highest != level:
         raise DowngradeError(level, highest)
     # A list that has appeared before may be a replay, so the newest one that had not is what counts.
     _, newest = min(first_use.values())
-    return SignedRefs(tip, _read_link(objects, rid, nid, newest).refs, level)
+    return SignedRefs(tip, _read_link(objects, rid, nid, newest, spend).refs, level)
 
 
 def reaches(level: FeatureLevel, minimum: FeatureLevel) -> bool:
@@ -105,12 +110,14 @@ def check_names(refs: Mapping[str, Oid]) -> None:
         raise SigrefsError(f"the list has {clash!r} both as a ref and as a folder of refs")
 
 
-def _read_link(objects: Reader, rid: RepoId, nid: NodeId, oid: Oid) -> _Link:
+def _read_link(objects: Reader, rid: RepoId, nid: NodeId, oid: Oid, spend: Spend) -> _Link:
     try:
         parents, files = objects.parents(oid), objects.entries(objects.root(oid))
         if len(parents) > 1 or not files.keys() >= {REFS_FILE, SIGNATURE_FILE}:
             raise SigrefsError("it is not a commit of signed refs")
-        refs = decode_list(objects.blob(files[REFS_FILE][1]))
+        content = objects.blob(files[REFS_FILE][1])
+        spend(len(content))
+        refs = decode_list(content)
         signature = objects.blob(files[SIGNATURE_FILE][1])
         if not verify(nid, encode_list(refs), signature):
             raise SigrefsError("the signature does not hold")

@@ -22,6 +22,8 @@ from radkit.protocol.worker import FeatureLevel, FetchError
 
 MAX_SIGNED_REFS = 1_000_000
 """Once a fetch has read this many, it takes no more namespaces. Thousands of keys can sign one long list."""
+MAX_LIST_BYTES = 2 << 30
+"""Of all the lists that one fetch verifies. A hundred bytes add a commit that repeats a list of megabytes."""
 
 
 class Offer(Struct, frozen=True):
@@ -65,7 +67,7 @@ class Judge:
         self.judgements: dict[NodeId, Judgement] = {}
         self._needed = anchor.threshold - (own in anchor.delegates)
         self._minimum = minimum
-        self._refs_read = 0
+        self._refs_read = self._bytes_read = 0
 
     def accepted(self) -> dict[NodeId, SignedRefs]:
         return {nid: judgement.signed for nid, judgement in self.judgements.items() if judgement.signed}
@@ -124,7 +126,8 @@ class Judge:
             raise SigrefsError("the peer has no signed refs for it")
         if self._refs_read >= MAX_SIGNED_REFS:
             raise SigrefsError(f"this fetch has reached the limit of {MAX_SIGNED_REFS:,} signed refs")
-        signed = repository.signed_refs(nid, theirs, objects)
+        self._spend(0)
+        signed = repository.signed_refs(nid, theirs, objects, self._spend)
         self._refs_read += len(signed.refs)
         self._check_acceptable(offer, signed)
 
@@ -139,6 +142,11 @@ class Judge:
                 raise _fork(nid, "rad/sigrefs", ours, theirs)
             return Judgement(offer, ours, "dropped", f"its signed refs have diverged: {ours} -> {theirs}")
         return Judgement(offer, ours, "accepted", signed=signed)
+
+    def _spend(self, size: int) -> None:
+        self._bytes_read += size
+        if self._bytes_read > MAX_LIST_BYTES:
+            raise SigrefsError(f"this fetch has passed the limit of {MAX_LIST_BYTES:,} bytes of signed lists")
 
     def _check_acceptable(self, offer: Offer, signed: SignedRefs) -> None:
         if not reaches(signed.level, self._minimum):

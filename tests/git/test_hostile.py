@@ -89,6 +89,18 @@ def test_namespaces_that_share_one_long_list_cannot_fill_the_memory(laptop, mirr
     assert "limit of 50 signed refs" in verdicts[2]
 
 
+def test_a_chain_that_repeats_one_list_is_not_verified_without_end(laptop, mirror, a, monkeypatch):
+    rid = laptop.found()
+    branches = {f"refs/heads/{number}": laptop.ref(rid, MAIN) for number in range(30)}
+    tip = laptop.sign(rid, branches, by=a)
+    for _ in range(10):
+        tip = laptop.sign(rid, branches, tip, by=a)
+    monkeypatch.setattr(validation, "MAX_LIST_BYTES", 10_000)
+    mirror.fetch(rid, laptop)
+    assert mirror.verdict(laptop) == "accepted"
+    assert "limit of 10,000 bytes" in mirror.verdict(a)
+
+
 def test_a_broken_history_is_not_walked_again_for_every_ref(laptop, monkeypatch):
     rid = laptop.found()
     objects = laptop.repository(rid).objects

@@ -72,7 +72,7 @@ class History:
         parent = identity.current
         voters = [node for node in self.nodes if node.nid in parent.document.delegates]
         for bearer in self.random.sample(self.nodes, 2):
-            author, *others = self.random.sample(voters, parent.document.majority)
+            author, *others = self.random.sample(voters, parent.majority)
             tip = revision = self.write_revision(author, parent, identity.tips(), self.clock())
             for node in others:
                 vote = Accept(str(revision), node.author.endorse(embedded_blob(self.objects, revision)))

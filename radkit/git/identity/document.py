@@ -97,11 +97,6 @@ class Document(Struct, frozen=True):
         except msgspec.ValidationError:
             return None
 
-    @property
-    def majority(self) -> int:
-        """How many of these delegates it takes to replace this document."""
-        return len(self.delegates) // 2 + 1
-
     def _fields(self) -> dict[str, Any]:
         delegates = [nid.did for nid in self.delegates]
         fields: dict[str, Any] = {

@@ -29,8 +29,10 @@ State = Literal["active", "accepted", "rejected", "redacted"]
 class Revision(Struct, eq=False):
     id: Oid
     author: NodeId
+    objects: Reader
     blob: Oid
-    document: Document
+    delegates: tuple[NodeId, ...]
+    """Those of its document, who vote on its children."""
     parent: "Revision | None"
     state: State
     votes: dict[NodeId, bool] = {}
@@ -38,6 +40,16 @@ class Revision(Struct, eq=False):
     children: list["Revision"] = []
     backed: dict[NodeId, "Revision"] = {}
     """The child that each voter accepted last."""
+
+    @property
+    def document(self) -> Document:
+        """Read anew each time: a few bytes of deltas can spell more documents than would fit in memory."""
+        return Document.decode(self.objects.blob(self.blob))
+
+    @property
+    def majority(self) -> int:
+        """How many of its delegates it takes to replace this revision."""
+        return len(self.delegates) // 2 + 1
 
     def count(self, vote: bool) -> int:
         return sum(cast == vote for cast in self.votes.values())
@@ -93,7 +105,10 @@ class Identity:
             _check_signature(change.author, blob, action.signature)
         except (IdentityError, InvalidValueError, FetchError) as error:
             raise IdentityError(f"the identity's first commit, {self.root}, is invalid: {error}") from None
-        return Revision(change.id, change.author, blob, document, None, "accepted", {change.author: True})
+        votes = {change.author: True}
+        return Revision(
+            change.id, change.author, self._objects, blob, document.delegates, None, "accepted", votes
+        )
 
     def _apply(self, change: Change, has_concurrent: bool) -> None:
         try:
@@ -131,7 +146,7 @@ class Identity:
         state: State = "redacted" if parent.state == "redacted" else "rejected"
         if parent.state == "active" or parent is self.current:
             state = "active"
-        revision = Revision(change.id, change.author, blob, document, parent, state)
+        revision = Revision(change.id, change.author, self._objects, blob, document.delegates, parent, state)
         if not parent.is_backed_by(change.author):
             _vote(change.author, revision, True)
         self.revisions[change.id] = revision
@@ -153,8 +168,7 @@ class Identity:
             return
         _check_voter(voter, revision.parent)
         _vote(voter, revision, False)
-        electorate = revision.parent.document
-        if revision.count(False) > len(electorate.delegates) - electorate.majority:
+        if revision.count(False) > len(revision.parent.delegates) - revision.parent.majority:
             revision.close("rejected")
 
     def _adopt(self, candidate: Revision) -> None:
@@ -169,7 +183,7 @@ class Identity:
 
     def _has_won(self, revision: Revision) -> bool:
         is_open = revision.state == "active" and revision.parent is self.current
-        return is_open and revision.count(True) >= self.current.document.majority
+        return is_open and revision.count(True) >= self.current.majority
 
     def _revision(self, name: str) -> Revision:
         if revision := self.revisions.get(Oid.parse(name)):
@@ -196,7 +210,7 @@ def _check_edit(nid: NodeId, revision: Revision, has_concurrent: bool) -> None:
 
 
 def _check_voter(nid: NodeId, parent: Revision) -> None:
-    if nid not in parent.document.delegates:
+    if nid not in parent.delegates:
         raise IdentityError(f"{nid} is not a delegate in revision {parent.id}")
 
 
