@@ -1,12 +1,12 @@
 """The fetcher's side of Git's protocol, version 2.
 
 A round trip costs more than all the work of a small pull. So nothing waits for the server's capabilities,
-listings can be asked for together, and every `fetch` says `done` at once instead of negotiating.
+and every `fetch` says `done` at once instead of negotiating.
 """
 
 import re
 from binascii import unhexlify
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from dulwich.protocol import pkt_line
 
@@ -59,14 +59,9 @@ class Conversation:
 
     def ls_refs(self, prefixes: Iterable[str]) -> dict[str, Oid]:
         """The server's refs whose names start with any of `prefixes`; all of them if there are none."""
-        return self.ls_refs_many([prefixes])[0]
-
-    def ls_refs_many(self, requests: Sequence[Iterable[str]]) -> list[dict[str, Oid]]:
-        """Several listings in one round trip."""
-        prefix_lists = [tuple(prefixes) for prefixes in requests]
-        commands = [_command("ls-refs", [f"ref-prefix {each}" for each in asked]) for asked in prefix_lists]
-        self._send(b"".join(commands))
-        return [self._read_refs(prefixes) for prefixes in prefix_lists]
+        asked = tuple(prefixes)
+        self._send(_command("ls-refs", [f"ref-prefix {prefix}" for prefix in asked]))
+        return self._read_refs(asked)
 
     def fetch(self, wants: Iterable[bytes], haves: Iterable[bytes], into: Incoming) -> None:
         """Ask for what `wants` reach and `haves` do not. Whether it all came is for `into.check` to say."""
@@ -93,14 +88,14 @@ class Conversation:
         self.usable = False
         self._channel.send_eof()
 
-    def _send(self, commands: bytes) -> None:
+    def _send(self, command: bytes) -> None:
         if not self.usable:
             raise FetchError("reset", "the peer answers no more commands on this stream")
         if self._capabilities is not None:
-            self._channel.send(commands)
+            self._channel.send(command)
             return
         header = pkt_line(f"git-upload-pack /{self._rid.bare}\0\0version=2\0".encode())
-        self._channel.send(header + commands)
+        self._channel.send(header + command)
         self._capabilities = self._read_capabilities()
 
     def _read_capabilities(self) -> list[bytes]:

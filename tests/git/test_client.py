@@ -62,12 +62,12 @@ def test_a_clone_and_a_thin_pull_from_git(source, target):
     assert target.stored() == source.reachable("main")
 
 
-def test_the_header_and_two_listings_take_one_write(source):
+def test_the_header_and_a_listing_take_one_write(source):
     tip = source.commit(*edits(1))
     source.git("update-ref", "refs/rad/id", tip.hex())
     with served_by_git(source.path) as channel:
-        listings = Conversation(channel, RID, 1 << 20, Tracer()).ls_refs_many([["refs/rad/id"], ["refs/heads/"]])
-    assert listings == [{"refs/rad/id": tip}, {"refs/heads/main": tip}]
+        listing = Conversation(channel, RID, 1 << 20, Tracer()).ls_refs(["refs/rad/id", "refs/heads/"])
+    assert listing == {"refs/rad/id": tip, "refs/heads/main": tip}
     assert channel.sends == 1
 
 
@@ -113,7 +113,9 @@ def test_a_slow_pack_is_taken_in_as_it_comes(untouched, monkeypatch):
     tracer = Tracer()
     tracer.emit = events.append
     pack = pack_of(*whole([*OBJECTS, (BLOB, os.urandom(200_000))]))
-    converse(untouched, CAPABILITIES + LISTING + PACKFILE + encode_band(PACK_BAND, pack) + FLUSH, 9999, tracer)
+    converse(
+        untouched, CAPABILITIES + LISTING + PACKFILE + encode_band(PACK_BAND, pack) + FLUSH, 9999, tracer
+    )
     assert [event.size for event in events[:3]] == [65_515, 2 * 65_515, 3 * 65_515]
 
 

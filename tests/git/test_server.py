@@ -83,9 +83,8 @@ def test_listings_follow_their_prefixes(source):
         source.git("update-ref", name, tip.hex())
     with source.served() as channel:
         conversation = Conversation(channel, RID, 1 << 20, Tracer())
-        overlapping, none, everything = conversation.ls_refs_many(
-            [["refs/heads/main", "refs/heads/ma", "refs/tags"], ["refs/notes"], []]
-        )
+        overlapping = conversation.ls_refs(["refs/heads/main", "refs/heads/ma", "refs/tags"])
+        none, everything = conversation.ls_refs(["refs/notes"]), conversation.ls_refs([])
     assert list(overlapping) == ["refs/heads/main", "refs/heads/mainly", "refs/tags/v1"]
     assert none == {}
     assert everything == source.refs()
@@ -122,7 +121,9 @@ def test_a_few_edits_to_a_large_file_make_a_small_pack(source, target, tidy):
     lines = [os.urandom(30).hex().encode() for _ in range(3000)]
     old = source.commit({"folder/big": b"\n".join(lines)})
     pull(source, target, [old])
-    new = source.commit({"folder/big": b"\n".join([*lines[:5], b"one", *lines[5:2900], b"two", *lines[2900:]])})
+    new = source.commit(
+        {"folder/big": b"\n".join([*lines[:5], b"one", *lines[5:2900], b"two", *lines[2900:]])}
+    )
     source.git(*tidy)
     assert len(answer(source, command("fetch", "thin-pack", f"want {new.hex()}", f"have {old.hex()}"))) < 1000
     pull(source, target, [new], [old])
@@ -305,7 +306,9 @@ def test_git_itself_clones_and_pulls(source, target, by_offset):
         for part in (changes[:60], changes[60:]):
             tip = source.commit(*part)
             source.git("repack", "-adfq")
-            with subprocess.Popen(["git", *options, "-C", target.path, "fetch", "-q", url, "main:main"]) as git:
+            with subprocess.Popen(
+                ["git", *options, "-C", target.path, "fetch", "-q", url, "main:main"]
+            ) as git:
                 connection, _ = listener.accept()
                 with connection:
                     source.serve(SocketChannel(connection))

@@ -74,9 +74,8 @@ class Rules(Struct, frozen=True):
         return parsed
 
     def rule_for(self, name: str) -> Rule | None:
-        if name.startswith(
-            refnames.RESERVED
-        ):  # A pattern such as `refs/*/id` must not reach Radicle's own refs.
+        # A pattern such as `refs/*/id` must not reach Radicle's own refs.
+        if name.startswith(refnames.RESERVED):
             return None
         return next((rule for rule in self.rules if rule.matches(name)), None)
 

@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from dulwich.errors import ObjectFormatException
-from dulwich.objects import Commit, ShaFile, Tag, Tree
+from dulwich.objects import Commit
 
 from radkit.git.pack import links
-from radkit.git.pack.format import BLOB, COMMIT, KIND_NAMES, TAG, TREE, MissingObjectError, Stream, wrong_kind
+from radkit.git.pack.format import BLOB, COMMIT, TREE, MissingObjectError, Stream, wrong_kind
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.limits import MAX_IN_MEMORY, LargeObjectError
 from radkit.git.pack.packfile import Pack
 from radkit.protocol.ids import Oid
 
 Answer = TypeVar("Answer")
-Model = TypeVar("Model", bound=ShaFile)
 
 
 class Reader(ABC):
@@ -63,13 +62,13 @@ class Reader(ABC):
         return self.content(oid, BLOB)
 
     def commit(self, oid: bytes) -> Commit:
-        return self._model(oid, Commit)
-
-    def tree(self, oid: bytes) -> Tree:
-        return self._model(oid, Tree)
-
-    def tag(self, oid: bytes) -> Tag:
-        return self._model(oid, Tag)
+        """Every field of a commit. This is stricter and slower than `parents`, `root` and `time`."""
+        commit = Commit()
+        try:
+            commit.set_raw_string(self.content(oid, COMMIT))
+        except (ObjectFormatException, ValueError, IndexError, AssertionError) as error:
+            raise links.malformed("commit", oid) from error
+        return commit
 
     def parents(self, commit: bytes) -> list[Oid]:
         _, parents = links.commit_links(commit, self.content(commit, COMMIT))
@@ -88,12 +87,6 @@ class Reader(ABC):
         """The mode and id under each name of a tree."""
         entries = (links.parse_entry(tree, entry) for entry in links.split_tree(self.content(tree, TREE)))
         return {name: (mode, Oid(oid)) for mode, name, oid, _ in entries}
-
-    def peel(self, oid: bytes) -> Oid:
-        """What a tag finally points at. Any other object is itself."""
-        while self.kind(oid) == TAG:
-            oid, _ = links.tag_link(oid, self.content(oid, TAG))
-        return Oid(oid)
 
     def is_ancestor(self, ancestor: bytes, descendant: bytes) -> bool:
         """Whether the commit `descendant` is `ancestor`, or comes from it."""
@@ -129,14 +122,6 @@ class Reader(ABC):
             self.refresh()
             if self.packs() == packs:
                 raise MissingObjectError(oid)
-
-    def _model(self, oid: bytes, model: type[Model]) -> Model:
-        parsed = model()
-        try:
-            parsed.set_raw_string(self.content(oid, model.type_num))
-        except (ObjectFormatException, ValueError, IndexError, AssertionError) as error:
-            raise links.malformed(KIND_NAMES[model.type_num], oid) from error
-        return parsed
 
 
 def _gather(stream: Stream) -> tuple[int, bytes]:

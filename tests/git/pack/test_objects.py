@@ -9,7 +9,7 @@ import pytest
 from dulwich.objects import Blob
 from dulwich.pack import write_pack_index_v2
 
-from radkit.git.pack.format import BLOB, COMMIT, ID_DELTA, TAG, TREE, MissingObjectError, object_id
+from radkit.git.pack.format import BLOB, COMMIT, ID_DELTA, TREE, MissingObjectError, object_id
 from radkit.git.pack.index import Listing, PackIndex, encode_index
 from radkit.git.pack.objects import Objects
 from radkit.protocol.worker import FetchError
@@ -53,19 +53,18 @@ def test_typed_access(source):
     assert objects.parents(second) == [first]
     assert objects.commit(second).tree.decode() == objects.root(second).hex()
     assert objects.entries(objects.root(first)) == {b"folder": (0o40000, source.tip("main:folder"))}
-    assert list(objects.tree(objects.root(second))) == [b"folder", b"other"]
+    assert list(objects.entries(objects.root(second))) == [b"folder", b"other"]
     assert objects.blob(source.tip("main:folder/file")) == b"text"
-    assert (objects.tag(tag).name, objects.peel(tag)) == (b"v1", second)
+    assert objects.read(tag)[1].startswith(b"object " + second.hex().encode())
     with pytest.raises(FetchError, match="is a commit, not a tree"):
-        objects.tree(first)
+        objects.entries(first)
 
 
-@pytest.mark.parametrize(("kind", "reader"), [(COMMIT, "commit"), (TREE, "tree"), (TAG, "tag")])
 @pytest.mark.parametrize("data", [b"nonsense", b"author x> y z\n", b"tagger x> 1 \n", b" \n", b"type what\n"])
-def test_what_dulwich_cannot_parse_gives_our_own_error(source, kind, reader, data):
-    (oid,) = source.objects.add([(kind, b"nonsense\n" + data)])
+def test_what_dulwich_cannot_parse_gives_our_own_error(source, data):
+    (oid,) = source.objects.add([(COMMIT, b"nonsense\n" + data)])
     with pytest.raises(FetchError, match="malformed"):
-        getattr(source.objects, reader)(oid)
+        source.objects.commit(oid)
 
 
 @pytest.mark.parametrize("step", [60, 0, -60], ids=["rising", "stopped", "falling"])
