@@ -7,7 +7,6 @@ rest of the package only once there is a repository to open.
 
 import errno
 import os
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -107,7 +106,7 @@ class Storage:
         finally:
             if path.exists():
                 repository.objects.close()
-                shutil.rmtree(path, ignore_errors=True)
+                _remove_tree(path, ignore_errors=True)
 
     def admit(self, draft: "Repository") -> "Repository":
         path = self.path / draft.rid.bare
@@ -171,11 +170,17 @@ def _named_rid(name: str) -> RepoId | None:
 def _remove_if_abandoned(draft: Path) -> None:
     try:
         with lock_folder(draft / "objects", wait=False):
-            shutil.rmtree(draft)
+            _remove_tree(draft)
     except BlockingIOError:
         return
     except FileNotFoundError:
-        shutil.rmtree(draft, ignore_errors=True)
+        _remove_tree(draft, ignore_errors=True)
+
+
+def _remove_tree(path: Path, ignore_errors: bool = False) -> None:
+    import shutil  # It loads three compression libraries.
+
+    shutil.rmtree(path, ignore_errors)
 
 
 def _printable(name: str) -> str:
