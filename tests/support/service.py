@@ -24,6 +24,11 @@ EPOCH = 1_800_000_000_000
 ME, A, B, C = (Signer(bytes([n]) * 32) for n in range(1, 5))
 X, Y, Z = (RepoId(letter * 20) for letter in (b"X", b"Y", b"Z"))
 LOCAL = Address("127.0.0.1", 9000)
+PUBLIC = Address("100.64.0.1", 8776)
+
+
+def strangers(count):
+    return [Signer(b"s" + number.to_bytes(31)) for number in range(count)]
 
 
 def oid(number):

@@ -14,6 +14,7 @@ MAX_REMEMBERED = 50_000
 
 class Verdicts:
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._tracer = context.tracer
         self.latest: dict[RepoId, Event] = {}
         """The last verdict on each repository, for those who ask after the ring has moved on."""
@@ -34,7 +35,9 @@ class Verdicts:
 
     def _record(self, rid: RepoId, verdict: Event) -> None:
         self._tracer.step(verdict)
-        if len(self.latest) < MAX_REMEMBERED or rid in self.latest:
+        # Peers can name any number of repositories, which must not crowd out those that we care about.
+        is_ours = rid in self._context.repos or rid in self._context.policies.seeding
+        if is_ours or rid in self.latest or len(self.latest) < MAX_REMEMBERED:
             self.latest[rid] = verdict
 
 

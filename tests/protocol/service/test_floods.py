@@ -3,18 +3,11 @@
 from radkit.protocol.address import Address
 from radkit.protocol.ids import RepoId
 from radkit.protocol.policy import Following
-from radkit.protocol.service import address_book, commands, gossip_store
+from radkit.protocol.service import address_book, commands, gossip_store, verdicts
 from radkit.protocol.service.clock import DAY
-from radkit.protocol.signing import Signer
 from radkit.protocol.wire.filter import Filter
 from radkit.protocol.wire.messages import MAX_INVENTORY, InventoryAnnouncement, Subscribe
-from tests.support.service import EPOCH, ME, A, B, C, Table, X, at, repo
-
-PUBLIC = Address("100.64.0.1", 8776)
-
-
-def strangers(count):
-    return [Signer(b"s" + number.to_bytes(31)) for number in range(count)]
+from tests.support.service import EPOCH, ME, PUBLIC, A, B, C, Table, X, Y, Z, at, repo, strangers
 
 
 def test_handshakes_that_were_all_let_in_cannot_pass_the_inbound_limit_together():
@@ -129,3 +122,12 @@ def test_a_claim_to_hold_our_refs_of_a_repository_that_we_lack_is_not_kept():
     for rid in (X, RepoId(bytes(20))):
         table.receive(A, table.refs(A, rid, 1, of=ME))
     assert list(table.context.synced) == [X]
+
+
+def test_verdicts_on_strangers_repositories_leave_room_for_those_on_ours(monkeypatch):
+    monkeypatch.setattr(verdicts, "MAX_REMEMBERED", 1)
+    table = Table(stored=[repo(X, A=1)], seeded=[X])
+    table.connect(A)
+    for rid in (Y, Z, X):
+        table.receive(A, table.refs(A, rid, 1))
+    assert list(table.service.verdicts.latest) == [Y, X]
