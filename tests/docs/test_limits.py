@@ -14,7 +14,7 @@ from tests.docs.pages import PROJECT, page
 
 TEXT = page("docs/limits.md").text
 ROWS = {name: figure for figure, name in re.findall(r"^\|[^|]+\| ([^|]+) \|[^|]+\| `(\S+)` \|$", TEXT, re.M)}
-UNITS = {"": 1, "bytes": 1, "MiB": 1 << 20, "GiB": 1 << 30, "s": 1, "min": 60, "h": 3600}
+UNITS = {"": 1, "bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "s": 1, "min": 60, "h": 3600}
 
 UNSEEN = {
     "git.download.MAX_PREFIXES",

@@ -8,14 +8,16 @@ import pytest
 from radkit.node.attached import AttachedNode
 from radkit.protocol.address import Address
 from radkit.protocol.errors import InvalidValueError
-from radkit.protocol.ids import RepoId
+from radkit.protocol.ids import Oid, RepoId
 from radkit.protocol.service import ledger
 from radkit.protocol.signing import Signer
 from radkit.protocol.wire.filter import Filter
 from radkit.protocol.wire.frames import MAGIC, ControlFrame, GitFrame, GossipFrame, encode_varint
 from radkit.protocol.wire.messages import (
+    MAX_INVENTORY,
     MAX_PONG,
     TIMESTAMP_MAX,
+    Info,
     InventoryAnnouncement,
     NodeAnnouncement,
     Ping,
@@ -38,6 +40,12 @@ def inventory(timestamp):
     return InventoryAnnouncement.signed(SIGNER, timestamp=timestamp, inventory=[RepoId(b"r" * 20)]).encode()
 
 
+def node_announcement():
+    return NodeAnnouncement.signed(
+        SIGNER, timestamp=1, alias="alias", addresses=[Address("127.0.0.1", 1)]
+    ).encode()
+
+
 def signed_at(timestamp):
     """An empty inventory, with a timestamp that radkit would not write."""
     body = bytes(2) + timestamp.to_bytes(8)
@@ -54,6 +62,14 @@ DROPPED = {
     "unknown message type": gossip(b"\0\x10"),
     "the message is cut short": MAGIC + b"\x02\x00",
     "ponglen: the message is cut short": gossip(Ping(1).encode()[:3]),
+    "subtype": gossip(b"\0\x0e\0\2" + Info(RepoId(b"r" * 20), Oid(b"o" * 20)).encode()[4:]),
+    "info message: at": gossip(
+        Info(RepoId(b"r" * 20), Oid(b"o" * 20)).encode()[:-22] + b"\0\x20" + bytes(32)
+    ),
+    "filter": gossip(b"\0\x08\0\x10" + bytes(16 + 16)),
+    "inventory: 2": gossip(inventory(1)[: 2 + 32 + 64] + (MAX_INVENTORY + 1).to_bytes(2)),
+    "unknown address type": gossip(node_announcement().replace(b"\1\x7f\0\0\1", b"\x09\x7f\0\0\1")),
+    "alias": gossip(node_announcement().replace(b"alias", b"al\xffas")),
     "after its end": gossip(Subscribe(Filter.everything(), 1).encode()[:-8] + bytes(8)),
     "timestamp: 0": gossip(signed_at(0)),
     "signature": gossip(inventory(1)[:-1] + b"\2"),

@@ -50,6 +50,20 @@ def test_acts_that_are_split_across_writes_work(make_node):
         assert node.wait_for("wire.established").peer == str(SMALLER.nid)
 
 
+@pytest.mark.parametrize("spoilt", ["first", "last"])
+def test_a_spoilt_act_ends_the_handshake_and_makes_no_session(make_node, spoilt):
+    node = make_node()
+    handshake = Handshake(SMALLER, os.urandom(32), node.nid)
+    with raw_socket(node) as sock:
+        if spoilt == "first":
+            sock.sendall(bytes(len(handshake.start())))  # A point of small order.
+        else:
+            sock.sendall(handshake.start())
+            sock.sendall(handshake.feed(sock.recv(32))[::-1])
+        assert node.wait_for("wire.closing").kind == "handshake"
+    assert node.peers() == []
+
+
 def test_a_silent_socket_is_closed_by_a_deadline(make_node, monkeypatch):
     monkeypatch.setattr(switchboard, "HANDSHAKE_DEADLINE_MS", 10)
     node = make_node()

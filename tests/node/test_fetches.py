@@ -135,6 +135,14 @@ def test_the_timeout_limits_silence_and_not_the_whole_fetch(make_node, origin):
     assert node.fetch(origin.rid, origin.nid, timeout=1).clone
 
 
+def test_a_clone_past_the_configured_size_names_the_limit_and_leaves_nothing(make_node, origin):
+    node = make_node(config={"limits": {"fetchPackReceive": "100 KiB"}})
+    with pytest.raises(FetchError, match="fetchPackReceive") as raised:
+        node.fetch(origin.rid, origin)
+    assert raised.value.kind == "limit"
+    assert list(node.home.storage_path.iterdir()) == []
+
+
 def test_a_full_task_channel_fails_the_fetch_that_did_not_fit(make_node, origin, pool, tmp_path):
     node = make_node(config={"workers": 1, "limits": {"fetchConcurrency": 3}})
     node.engine.wire.workers.capacity = 1

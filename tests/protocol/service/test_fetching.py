@@ -4,7 +4,7 @@ from radkit.protocol.ids import RepoId
 from radkit.protocol.policy import Following, Seeding
 from radkit.protocol.service import commands
 from radkit.protocol.wire.messages import InventoryAnnouncement, RefsAnnouncement
-from radkit.protocol.worker import FetchError
+from radkit.protocol.worker import Fetched, FetchError, FetchOptions, RefUpdate
 from tests.support.service import ME, A, B, C, Table, X, Y, Z, oid, repo
 
 TIMEOUT = FetchError("timeout", "silence")
@@ -156,3 +156,46 @@ def test_a_caller_that_left_is_not_answered(table):
     table.service.desk.abandon(answers.append)
     table.finish(TIMEOUT)
     assert (answers, len(table.events("fetcher.waiter-left"))) == ([], 1)
+
+
+def test_a_fetch_has_the_configured_limits_unless_its_caller_brings_others():
+    limits = {"fetchTimeout": 7, "fetchPackReceive": "1 MiB", "fetchConcurrency": 2}
+    table = Table(
+        seeded=[X, Y, Z], limits=limits, fetch={"signedReferences": {"featureLevel": {"minimum": "root"}}}
+    )
+    table.connect(A)
+    table.ask(commands.Fetch(X, A.nid))
+    table.ask(commands.Fetch(Y, A.nid, timeout=9, minimum_level="parent"))
+    table.ask(commands.Fetch(Z, A.nid))
+    assert [fetch.options for fetch in table.fetches] == [
+        FetchOptions(7, 1 << 20, "root"),
+        FetchOptions(9, 1 << 20, "parent"),
+    ]
+
+
+def test_a_success_adds_a_route_to_its_source_and_records_the_tips_for_the_reference():
+    table = Table(seeded=[X])
+    table.connect(A)
+    table.ask(commands.Fetch(X, A.nid))
+    table.finish(repo(X, A=1))
+    table.wait(1)
+    assert X in table.saves[-1].routes[A.nid]
+    assert table.saves[-1].sigrefs == {(X, A.nid): oid(1)}
+
+
+def test_a_fetch_that_changed_nothing_is_not_announced():
+    table = Table(stored=[repo(X, A=1)], seeded=[X])
+    table.connect(A)
+    table.ask(commands.Fetch(X, A.nid))
+    table.sent.clear()
+    table.finish(Fetched(repo(X, A=1), False, (A.nid,), (RefUpdate("ref", oid(1), oid(1)),)))
+    assert table.sent == []
+
+
+def test_a_fetch_that_finds_the_repository_private_takes_it_out_of_the_inventory():
+    table = Table(stored=[repo(X, A=1)], seeded=[X])
+    table.connect(A)
+    table.receive(A, table.refs(A, X, 2))
+    table.stored[X] = repo(X, public=False, A=1)
+    table.finish(FetchError("private", "it has turned private"))
+    assert table.heard(A, InventoryAnnouncement)[-1].inventory == ()

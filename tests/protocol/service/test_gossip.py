@@ -8,12 +8,13 @@ from radkit.protocol.ids import RefsAt, RepoId
 from radkit.protocol.policy import Seeding
 from radkit.protocol.service import commands
 from radkit.protocol.service.clock import DAY, HOUR, MINUTE
-from radkit.protocol.service.records import Memory
+from radkit.protocol.service.records import Memory, SyncedAt
 from radkit.protocol.wire.errors import WireError
 from radkit.protocol.wire.filter import Filter
 from radkit.protocol.wire.messages import (
     MAX_INVENTORY,
     Announcement,
+    Info,
     InventoryAnnouncement,
     RefsAnnouncement,
     Subscribe,
@@ -184,6 +185,45 @@ def test_a_peer_that_announces_our_refs_is_synced_once():
     assert [event.at for event in table.events("service.synced")] == [str(oid(1))]
     (seed,) = table.ask(commands.ListSeeds(X))[0]
     assert seed.local.oid == seed.remote.oid == oid(1)
+
+
+def test_a_seed_s_word_on_our_refs_counts_only_if_it_is_newer_than_what_we_recorded():
+    recorded = {X: {A.nid: SyncedAt(oid(2), EPOCH)}}
+    table = relay(A, stored=[repo(X, ME=2)], seeded=[X], memory=Memory(synced=recorded))
+    table.receive(A, table.refs(A, X, 1, of=ME, age=1))
+    assert table.ask(commands.ListSeeds(X))[0][0].remote.oid == oid(2)
+
+
+def test_an_info_is_reported_and_neither_stored_nor_passed_on():
+    table = relay(A, B, stored=[repo(X, ME=1)], seeded=[X])
+    table.receive(A, Info(X, oid(1)))
+    assert [(event.peer, event.at) for event in table.events("service.synced")] == [(str(A.nid), str(oid(1)))]
+    assert (table.sent, seeds(table, X)) == ([], [])
+
+
+def test_an_old_inventory_is_used_but_not_relayed():
+    table = relay(A, B)
+    table.receive(A, table.inventory(A, X, age=61 * MINUTE))
+    table.wait(6)
+    assert (seeds(table, X), table.heard(B, InventoryAnnouncement)) == ([A.nid], [])
+
+
+def test_a_peer_hears_of_what_its_inventory_lists_even_if_its_filter_does_not():
+    table = relay(A, B, C, stored=[repo(X, A=1)], seeded=[X])
+    for peer in (B, C):
+        table.receive(peer, Subscribe(Filter.of([]), EPOCH * 2))
+    table.receive(B, table.inventory(B, X))
+    table.receive(A, table.refs(A, X, 1))
+    assert [len(table.heard(peer, RefsAnnouncement)) for peer in (B, C)] == [1, 0]
+
+
+def test_a_node_that_is_no_relay_replays_only_its_own_announcements():
+    table = Table(stored=[repo(X, A=1)], seeded=[X])
+    table.connect(A)
+    table.receive(A, table.refs(A, X, 1))
+    table.connect(B, since=0)
+    assert {message.announcer for message in table.heard(B, Announcement)} == {ME.nid}
+    assert len(table.heard(B, RefsAnnouncement)) == 1
 
 
 def test_sync_status_is_about_the_namespaces_that_are_asked_for():

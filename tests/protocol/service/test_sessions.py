@@ -1,13 +1,13 @@
 import pytest
+from msgspec.structs import replace
 
 from radkit.protocol.address import Address
 from radkit.protocol.policy import Following
 from radkit.protocol.service import commands
 from radkit.protocol.service.session import DisconnectReason
 from radkit.protocol.wire.messages import Ping, Pong
-from tests.support.service import ME, A, B, C, Table, X, at
+from tests.support.service import ME, PUBLIC, A, B, C, Table, X, at
 
-PUBLIC = Address("100.64.0.1", 8776)
 ONION = Address.parse("5vesrrri2hbmn2xjam4jawmvmeuvsjz2lrr7snrwyfdbjlehg7iuvmyd.onion:8776")
 
 
@@ -194,3 +194,31 @@ def test_the_rate_limit_holds_and_a_steady_sender_still_earns_tokens():
         table.wait(0.25)
         table.receive(A, Ping(1))
     assert len(table.heard(A, Pong)) == 3 + 4
+
+
+RATES = {"inbound": {"fillRate": 0.0, "capacity": 2}, "outbound": {"fillRate": 0.0, "capacity": 4}}
+
+
+def test_each_connection_costs_its_host_a_token():
+    table = Table(limits={"rate": RATES})
+    assert [table.service.accepts(PUBLIC) for _ in range(3)] == [True, True, False]
+    assert all(table.service.accepts(Address("10.0.0.1", 1)) for _ in range(3))
+
+
+@pytest.mark.parametrize(("persistent", "answered"), [(False, 4), (True, 9)])
+def test_a_peer_that_we_dialled_has_the_outbound_rate_and_a_persistent_one_has_no_limit(persistent, answered):
+    table = Table(limits={"rate": RATES})
+    table.ask(commands.Connect(at(A, PUBLIC), persistent))
+    table.connect(A, "outbound", PUBLIC, greet=False)
+    for _ in range(9):
+        table.receive(A, Ping(1))
+    assert len(table.heard(A, Pong)) == answered
+
+
+def test_a_block_that_only_the_database_was_told_of_takes_effect_within_seconds():
+    table = Table()
+    table.connect(A)
+    table.wait(7)
+    table.policies = replace(table.policies, following={A.nid: Following("block")})
+    table.wait(6)
+    assert table.hangups == [(A.nid, "policy")]
