@@ -33,8 +33,8 @@ class Routing:
             self._unsaved(nid)[rid] = None
 
     def forget(self, nid: NodeId) -> None:
-        """A node has left the address book. On disk, its routes go with its entry there."""
-        self._routes.pop(nid, None)
+        if routes := self._routes.pop(nid, None):
+            self._unsaved(nid).update(dict.fromkeys(routes))
 
     def replace(
         self, nid: NodeId, rids: Iterable[RepoId], timestamp: int
