@@ -23,14 +23,17 @@ def diagnose(history: History, healed: bool = False) -> Diagnosis:
     current = [finding for finding in findings if not finding.healed]
     if faults := sum(finding.certainty != "unknown" for finding in current):
         verdict, summary = "findings", counted(faults, "finding")
-    elif doubt := "events are missing" if current else _blindness(history.model):
+    elif doubt := _doubt(history.model, current):
         verdict, summary = "unknown", f"cannot tell: {doubt}"
     else:
         verdict, summary = "healthy", "healthy: no findings"
     return Diagnosis(verdict, summary, findings, history.source.about)
 
 
-def _blindness(model: Model) -> str:
+def _doubt(model: Model, undecided: list[Finding]) -> str:
+    if undecided:
+        has_gap = any(node.unsure for node in model.nodes.values())
+        return "events are missing" if has_gap else "a fetch may be stuck, or only large"
     if not model.nodes:
         return "there are no events"
     if any(node.watched_through == "info-log" for node in model.nodes.values()):

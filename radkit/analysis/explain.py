@@ -8,15 +8,12 @@ from msgspec import Struct
 
 from radkit.analysis.checks.finding import Scene
 from radkit.analysis.checks.markers import leak_finding
-from radkit.analysis.checks.pace import slowness
+from radkit.analysis.checks.pace import progress, slowness
+from radkit.analysis.lookup import find_node, find_repository, repositories_of
 from radkit.analysis.reasons import FAILURES, REASONS, SKIPS, gravity
 from radkit.analysis.views import obstacle
-from radkit.protocol.errors import InvalidValueError
-from radkit.protocol.ids import RepoId
 from radkit.trace.state import Fetch, Model, News, NodeState, Repository
-from radkit.trace.words import Names, amount, counted, duration, harmless
-
-_CHOICES_SHOWN = 8
+from radkit.trace.words import Names, counted, duration, harmless
 
 
 class Explanation(Struct, kw_only=True):
@@ -51,6 +48,8 @@ class _Verdict(Struct):
     details: list[str] = []
     seq: int = 0
     remedy: str = ""
+    summary: str = ""
+    """This and `remedy` take the place of the cause's usual words."""
 
 
 def explain(model: Model, repo: object, node: str | None = None, now: int | None = None) -> list[Explanation]:
@@ -74,6 +73,8 @@ def explain_for(scene: Scene, rid: str) -> Explanation:
     words = {"peer": scene.names.alias(verdict.peer) or "a peer", "nid": harmless(verdict.peer) or "NID"}
     program = "rad" if scene.node.watched_through else "radkit"
     details = verdict.details + [f"The last fetch warned: {note.text}" for note in repository.warnings[:3]]
+    if reason.up_to_date and _is_alone(scene.node):
+        details.append("No peer is connected now, so it cannot hear of anything new.")
     if scene.node.unsure:
         details.append("Some events are missing from the trace, so this may not be the whole story.")
     return Explanation(
@@ -82,12 +83,18 @@ def explain_for(scene: Scene, rid: str) -> Explanation:
         heading=f"{scene.names.repo(rid)} on {scene.names.alias(scene.node.id) or 'this node'}",
         cause=verdict.cause,
         up_to_date=reason.up_to_date,
-        summary=reason.summary.format(**words),
+        summary=verdict.summary or reason.summary.format(**words),
         peer=verdict.peer,
         details=[scene.names.shorten(harmless(detail, 1000)) for detail in details],
         remedy=verdict.remedy or reason.remedy_for(program, rid=harmless(rid), **words),
         seq=verdict.seq,
     )
+
+
+def _is_alone(node: NodeState) -> bool:
+    """A session that has lost its connection brings no news, whatever it says."""
+    hears = any(session.state == "connected" and not session.lost for session in node.sessions.values())
+    return node.running and not (hears or node.unsure)
 
 
 def _judge(scene: Scene, repository: Repository) -> _Verdict:
@@ -100,7 +107,7 @@ def _judge(scene: Scene, repository: Repository) -> _Verdict:
         return _Verdict("private")
     if repository.policy == "block":
         return _Verdict("blocked")
-    if (repository.policy or node.default_seeding) == "block":
+    if _policy(node, repository) == "block":
         return _unseeded(scene, repository)
     if marker:
         return _in_progress(scene, marker, len(queued))
@@ -109,10 +116,18 @@ def _judge(scene: Scene, repository: Repository) -> _Verdict:
     return _judge_news(scene, repository)
 
 
+def _policy(node: NodeState, repository: Repository) -> str:
+    """`allow`, `block`, or empty if unknown. A log gives the default, but not the exceptions made earlier."""
+    return repository.policy or ("" if node.is_only_a_log else node.default_seeding)
+
+
 def _leaked(scene: Scene, marker: Fetch) -> _Verdict:
     finding = leak_finding(scene, marker)
     details = [f"Evidence ({finding.certainty}): {finding.evidence}", f"Skipped: {finding.skipped}"]
-    return _Verdict("leaked-marker", marker.peer, details, finding.seq, finding.remedy)
+    verdict = _Verdict("leaked-marker", marker.peer, details, finding.seq, finding.remedy)
+    if finding.certainty != "proved":
+        verdict.summary = "its marker has probably leaked, and no fetch can start while it is set"
+    return verdict
 
 
 def _unseeded(scene: Scene, repository: Repository) -> _Verdict:
@@ -124,10 +139,8 @@ def _unseeded(scene: Scene, repository: Repository) -> _Verdict:
 
 def _in_progress(scene: Scene, fetch: Fetch, queued: int) -> _Verdict:
     stage = f"is in stage {fetch.stage}" if fetch.stage else f"is held by: {fetch.holder}"
-    details = [
-        f"It began {scene.since(fetch.started_at)} ago, {stage}, and has received {amount(fetch.size)}."
-    ]
-    if how := slowness(fetch, scene.now):
+    details = [f"It {stage}.", progress(scene, fetch)]
+    if how := slowness(scene.node, fetch, scene.now):
         details.append(f"It {how}.")
     if queued:
         details.append(f"Queued behind it: {counted(queued, 'more fetch', 'more fetches')}.")
@@ -168,18 +181,20 @@ def _judge_news(scene: Scene, repository: Repository) -> _Verdict:
         return _Verdict("unknown", details=["Only a debug log shows what was announced in the past."])
     if repository.stored:
         return _Verdict("up-to-date", details=["No peer has announced anything new."])
-    return _Verdict("no-seed" if (repository.policy or scene.node.default_seeding) else "unknown")
+    return _Verdict("no-seed" if _policy(scene.node, repository) else "unknown")
 
 
 def _cause_of(node: NodeState, repository: Repository, news: News) -> str:
     if news.fate == "failed":
         return FAILURES.get(news.reason, "failed")
+    if news.fate == "fetched" and node.watched_through == "info-log":
+        return "fetched"
     if news.fate != "skipped":
         return {"fetched": "up-to-date", "stale": "stale", "ignored": "ignored"}.get(news.fate, "undecided")
     cause = SKIPS.get(news.reason, "undecided")
     if cause == "blocked" and "block" in node.following.values():
         return "peer-blocked" if node.following.get(news.peer) == "block" else "author-blocked"
-    if cause in ("not-seeded", "blocked") and (repository.policy or node.default_seeding) == "allow":
+    if cause in ("not-seeded", "blocked") and _policy(node, repository) == "allow":
         return "seeded-since"
     return cause
 
@@ -194,7 +209,8 @@ def _story(scene: Scene, news: News) -> list[str]:
     if news.fate == "failed":
         story.append(f"The fetch{source} failed {ago} ({news.reason}): {news.detail}")
     elif news.fate == "fetched":
-        story.append(f"It was fetched{source} {ago}: {news.detail}.")
+        changes = f": {news.detail}" if news.detail else ""
+        story.append(f"It was fetched{source} {ago}{changes}.")
     elif news.fate == "skipped":
         story.append(f"A fetch{source} was skipped {ago}: {news.reason}.")
     elif news.fate in ("stale", "ignored"):
@@ -204,42 +220,3 @@ def _story(scene: Scene, news: News) -> list[str]:
     if news.retry_at is not None and news.retry_at >= scene.now:
         story.append(f"It will be tried again in {duration(news.retry_at - scene.now)}.")
     return story
-
-
-def repositories_of(node: NodeState) -> list[str]:
-    fetches = (*node.active.values(), *node.queued.values())
-    return list(dict.fromkeys([*node.repositories, *(fetch.rid for fetch in fetches)]))
-
-
-def find_repository(model: Model, text: str) -> str:
-    """The id that is meant by an id, the start of one, or a name."""
-    text, names = text.strip(), Names(model)
-    try:
-        return str(RepoId.parse(text))
-    except InvalidValueError:
-        prefix = "rad:" + text.removeprefix("rad://").removeprefix("rad:")
-    titles = {rid: names.title(rid) for node in model.nodes.values() for rid in repositories_of(node)}
-    return _choose("repository", text, prefix, titles)
-
-
-def find_node(model: Model, text: str) -> NodeState:
-    """The node, among those whose events the model has, that is meant by an id, its start, or an alias."""
-    names = Names(model)
-    prefix = text.removeprefix("did:key:")
-    return model.nodes[_choose("node", text, prefix, {nid: names.alias(nid) for nid in model.nodes})]
-
-
-def _choose(what: str, text: str, prefix: str, names: dict[str, str]) -> str:
-    matches = (
-        [key for key, name in names.items() if name == text]
-        or [key for key, name in names.items() if name.casefold() == text.casefold()]
-        or [key for key in names if text and key.startswith(prefix)]
-    )
-    if len(matches) == 1:
-        return matches[0]
-    choices = matches or list(names)
-    listed = ", ".join(f"{names[key]} ({harmless(key)})" for key in choices[:_CHOICES_SHOWN])
-    listed += ", …" if len(choices) > _CHOICES_SHOWN else ""
-    if matches:
-        raise InvalidValueError(f"{harmless(text, 80)!r} could be more than one {what}: {listed}")
-    raise InvalidValueError(f"no {what} is known as {harmless(text, 80)!r}; known: {listed or 'none'}")

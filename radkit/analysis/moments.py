@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from radkit.analysis.explain import find_node
 from radkit.analysis.history import History
+from radkit.analysis.lookup import find_node
 from radkit.analysis.trace import Trace
 from radkit.analysis.turns import events_of_turn
 from radkit.trace.events import Event

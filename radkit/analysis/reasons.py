@@ -84,6 +84,11 @@ REASONS = {
     ),
     "queue-full": Reason(False, "the queue for {peer} was full", "Let the queue drain, then run `{fetch}`."),
     "failed": Reason(False, "the fetch from {peer} failed", "Deal with the reason, then run `{fetch}`."),
+    "fetched": Reason(
+        None,
+        "its last fetch succeeded, but a log at level info does not show what was announced since",
+        "If something is missing, run `{fetch}`.",
+    ),
     "undecided": Reason(
         None, "{peer} announced it, and no fetch is known to have followed", "Run `{fetch}`."
     ),

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from radkit.analysis.checks.finding import Scene
-from radkit.analysis.explain import explain_for, repositories_of
+from radkit.analysis.explain import explain_for
+from radkit.analysis.lookup import repositories_of
 from radkit.trace.state import NodeState, Repository
 
 _URGENCY = {"leaked-marker": 0, "in-progress": 2, "queued": 2, "not-seeded": 4, "blocked": 4, "private": 4}

@@ -6,9 +6,10 @@ Ids are in full; `Names` shortens them. Texts are harmless to print. `msgspec.to
 from msgspec import Struct
 
 from radkit.analysis.checks.finding import Scene
-from radkit.analysis.checks.pace import RECENT_NS, SECOND_NS, rate, slowness
+from radkit.analysis.checks.pace import lagging_turns, rate, recent_spin, slowness
 from radkit.analysis.checks.sessions import compare, established_connections
 from radkit.analysis.checks.waiting import is_stranded
+from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.state import Connection, Fetch, NodeState, Second, Session, SlowTurn, Waiter
 from radkit.trace.words import Names, harmless
 
@@ -175,7 +176,7 @@ def fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
         rid=fetch.rid,
         peer=fetch.peer,
         trigger=harmless(fetch.trigger),
-        state=harmless(_state_of(fetch, now)),
+        state=harmless(_state_of(node, fetch, now)),
         holder=harmless(fetch.holder),
         worker=harmless(fetch.worker),
         conn=fetch.conn,
@@ -194,18 +195,15 @@ def fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
     )
 
 
-def _state_of(fetch: Fetch, now: int) -> str:
+def _state_of(node: NodeState, fetch: Fetch, now: int) -> str:
     if fetch.ended_at is not None:
-        return (
-            "healed"
-            if fetch.leak
-            else fetch.outcome or ("cancelled" if fetch.ended_by == "cancel" else "ended")
-        )
-    if fetch.unsure:
+        outcome = fetch.outcome or ("cancelled" if fetch.ended_by == "cancel" else "ended")
+        return "healed" if fetch.leak else outcome
+    if fetch.unsure or fetch.doubt:
         return "unknown"
     if fetch.leak:
         return "leaked"
-    return "slow" if slowness(fetch, now) else "running"
+    return "slow" if slowness(node, fetch, now) else "running"
 
 
 def _waiters_of(node: NodeState, fetch: Fetch) -> int:
@@ -290,12 +288,11 @@ def reactor(node: NodeState, now: int) -> ReactorHealth:
 
 
 def _reactor_state(node: NodeState, now: int, recent_turns: int) -> str:
-    stats = node.reactor
     if not node.running:
         return "stopped"
-    if stats.spin and now - stats.spin.time <= RECENT_NS:
+    if recent_spin(node, now):
         return "spinning"
-    if stats.slow and now - stats.slow[-1].time <= RECENT_NS:
+    if lagging_turns(node, now):
         return "slow"
     if node.watched_through:
         return "unknown"

@@ -124,6 +124,8 @@ class Fetch(Row):
     leak: Leak | None = None
     unsure: bool = False
     """Events were lost during its life, so it may have moved on or ended unseen."""
+    doubt: str = ""
+    """Why an observer can neither call its marker leaked nor say that it is held."""
 
     conn: int = 0
     stream: int = 0
@@ -302,6 +304,11 @@ class NodeState(Row):
     @property
     def turn(self) -> int:
         return self.reactor.turn
+
+    @property
+    def is_only_a_log(self) -> bool:
+        """Whether a log of the reference is all the evidence. It has no byte counts, and few policies."""
+        return self.watched_through in ("debug-log", "info-log")
 
     def fetch(self, fetch_id: int) -> Fetch | None:
         return self.active.get(fetch_id) or self.queued.get(fetch_id) or self.ended.get(fetch_id)

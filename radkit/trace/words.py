@@ -18,7 +18,7 @@ NAME_LIMIT = 32
 _NODE_ID = r"z6Mk[1-9A-HJ-NP-Za-km-z]{44}"
 _IDS = re.compile(rf"(?P<node>{_NODE_ID})|rad:z[1-9A-HJ-NP-Za-km-z]{{20,30}}")
 _COMMIT_FIELDS = ("at", "old", "new")
-_WHEN_EMPTY = {"peer": "any peer", "rid": "(default)"}
+_WHEN_EMPTY = {"peer": "any peer", "rid": "(default)", "changed": "an unknown number of"}
 _EMPTY_ASIDE = re.compile(r" \((?:\w+ )?\)$")
 """What is left of ` ({reason})` or ` (scope {scope})` when that field is empty."""
 
@@ -156,4 +156,6 @@ def _template_fields(template: str) -> tuple[str, ...]:
 
 
 def _field_text(value: object) -> str:
-    return harmless(value) if isinstance(value, str) else str(value)
+    if isinstance(value, str):
+        return harmless(value)
+    return "" if value is None else str(value)

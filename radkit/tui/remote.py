@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from radkit.analysis.explain import repositories_of
+from radkit.analysis.lookup import repositories_of
 from radkit.control import replies
 from radkit.control.client import Client
 from radkit.protocol.address import PeerAddress

@@ -54,6 +54,21 @@ def test_one_peer_with_nothing_new_does_not_excuse_a_failure_from_another():
     assert cause(announce(story, MIRROR, skipped="up-to-date")) == "timed-out"
 
 
+def test_a_fetch_that_brought_nothing_does_not_excuse_what_another_peer_announced():
+    story = announce(Story().connect(MIRROR), skipped="not-connected")
+    story.emit(service.FetchSucceeded(False, 0, rid=NOTES, peer=MIRROR))
+    assert cause(story) == "not-connected"
+    assert cause(story.fetch(peer=MIRROR)) == "up-to-date"
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_a_node_without_peers_admits_that_it_hears_nothing(noticed):
+    story = Story().connect().fetch()
+    assert "No peer is connected" not in str(Trace(story.events).explain(NOTES))
+    story.disconnect(cancel=noticed)
+    assert "No peer is connected" in str(Trace(story.events).explain(NOTES))
+
+
 def test_a_repeated_announcement_hides_neither_success_nor_failure():
     story = announce(Story().connect())
     assert cause(stale(story.fetch(), 10)) == "up-to-date"

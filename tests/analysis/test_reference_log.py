@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from radkit.analysis import History, SourceError, Trace
 from radkit.analysis.diagnosis import diagnose
+from radkit.analysis.explain import explain
 from radkit.analysis.reference import STUCK_RECORDING, LogSource
 from radkit.analysis.reference.log import file as log_file
 from radkit.trace.events import fetcher, observer, service, worker
@@ -167,6 +168,19 @@ def test_a_stalled_transfer_is_slow_and_no_leak(load):
     assert {finding.check for finding in trace.findings()} == {"slow-fetch", "session-mismatch"}
 
 
+def test_a_log_alone_does_not_hold_a_long_transfer_against_the_node(load):
+    trace = load(CONNECTED + later(*WORKING) + later("Received subscription filter from {P}", second=59))
+    assert diagnose(trace.history).verdict == "unknown"
+    assert "0 B" not in f"{trace.findings()[0]} {trace.explain(JAMMED_RID)}"
+
+
+def test_the_default_policy_in_a_log_says_nothing_of_one_repository(load):
+    [served] = explain(Trace.load(RECORDINGS / "clone-server.log").model, None)
+    assert served.cause == "up-to-date-or-out-of-scope"
+    failure = "Fetch failed for {R} from {P}: timed out"
+    assert load(CONNECTED + later(*WORKING, failure)).explain(JAMMED_RID).cause == "timed-out"
+
+
 def test_a_discarded_upload_is_not_taken_for_the_fetch(load):
     upload = later("Worker processing incoming fetch for {P} on stream 13..")
     discard = later("Peer {P} not found; ignoring fetch result")
@@ -262,6 +276,15 @@ def without_debug(log):
 )
 def test_a_log_that_cannot_show_markers_is_not_called_healthy(load, log):
     assert diagnose(load(log).history).verdict == "unknown"
+
+
+def test_a_log_at_level_info_claims_neither_a_count_of_refs_nor_to_be_up_to_date(load):
+    trace = load(without_debug((RECORDINGS / "clone-fetcher.log").read_text()))
+    [success] = trace.filter(service.FetchSucceeded)
+    assert "an unknown number of ref(s)" in trace.names.say(success)
+    explanation = trace.explain(success.rid)
+    assert explanation.up_to_date is None
+    assert "changed" not in str(explanation)
 
 
 def test_a_growing_log_is_followed_across_a_rotation(tmp_path):

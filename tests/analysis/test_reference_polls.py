@@ -70,6 +70,7 @@ def test_a_marker_without_a_stream_is_a_likely_leak_after_two_seconds(observer):
     observer.poll(2, queued=[(NOTES, MIRROR)])
     assert observer.leaks() == [("likely", NOTES)]
     assert "queued" in findings(observer.model)[0].blocked[1]
+    assert "probably" in explain(observer.model, NOTES)[0].summary
 
 
 @pytest.mark.parametrize(
@@ -86,12 +87,30 @@ def test_a_marker_without_a_stream_is_a_likely_leak_after_two_seconds(observer):
 def test_what_only_resembles_a_leak_is_not_called_one(observer, looks):
     for second in range(100):
         observer.poll(second, **looks(second))
-    assert observer.leaks(healed=True) == []
+    assert "likely" not in dict(observer.leaks(healed=True))
+
+
+@pytest.mark.parametrize("received", [0, 1000], ids=["stalled", "slow"])
+def test_a_transfer_with_a_stream_is_not_even_doubted(observer, received):
+    for second in range(9):
+        observer.poll(second, channels=1, receivedGitBytes=second * received)
+    assert findings(observer.model) == []
+
+
+def test_a_leak_beside_a_stalled_transfer_leaves_both_in_doubt_until_bytes_come(observer):
+    both = [(NOTES, SEED), (DOCS, MIRROR)]
+    observer.poll(0, both, channels=1)
+    assert observer.leaks() == []
+    observer.poll(2, both, channels=1)
+    assert observer.leaks() == [("unknown", NOTES), ("unknown", DOCS)]
+    observer.poll(3, both, channels=2, receivedGitBytes=500)
+    assert observer.leaks() == []
 
 
 def test_a_marker_on_a_sound_session_is_suspected_in_the_end(observer):
     observer.poll(0, link="outbound")
-    assert "probably being stored" in observer.model.nodes[LAPTOP].problems[0].text
+    observer.poll(2, link="outbound")
+    assert observer.leaks() == [("unknown", NOTES)]
     observer.poll(120, link="outbound")
     assert observer.leaks() == [("likely", NOTES)]
 

@@ -83,6 +83,15 @@ def test_the_reactor_is_idle_once_its_turns_are_past():
     assert views.reactor(node, 10 * SECOND).state == "idle"
 
 
+def test_the_reactor_is_slow_only_when_doctor_says_so():
+    story = Story()
+    for expected in ("healthy", "healthy", "slow"):
+        with story.turn(busy_ns=SECOND // 5):
+            pass
+        assert views.reactor(story.node, story.now).state == expected
+        assert bool(story.findings()) == (expected == "slow")
+
+
 def test_a_message_is_decoded_from_its_event():
     ping = bytes.fromhex("000a00050002") + bytes(2)
     fields = describe_message(wire.MessageReceived("ping", len(ping), ping))

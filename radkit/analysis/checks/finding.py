@@ -14,7 +14,7 @@ class Finding(Struct, kw_only=True):
 
     check: str
     certainty: str
-    """`proved`, `likely` if the evidence only suggests it, or `unknown` if events are missing."""
+    """`proved`, `likely` if the evidence only suggests it, or `unknown` if it allows both answers."""
     severity: str
     """`error` for a bug in the node, `warning` for something that is only slow."""
     summary: str
@@ -78,6 +78,11 @@ class Scene(Struct):
     def describe(self, fetch: Fetch) -> str:
         return f"the fetch of {self.names.repo(fetch.rid)} from {self.names.node(fetch.peer)}"
 
+    def _describe_queued(self, fetch: Fetch) -> str:
+        """One that a checkpoint or a poll has only just shown has no age to tell."""
+        is_new = self.now - (fetch.queued_at or 0) < SETTLING_NS
+        return f"{self.describe(fetch)}, queued" + ("" if is_new else f" for {self.since(fetch.queued_at)}")
+
     def blocked_by(self, fetch: Fetch) -> tuple[str, ...]:
         """The queued fetches and the callers that cannot go on until this fetch does."""
         queued = [
@@ -85,9 +90,7 @@ class Scene(Struct):
             for other in self.node.queued.values()
             if other is not fetch and (other.rid == fetch.rid or other.behind == fetch.id)
         ]
-        blocked = [
-            f"{self.describe(other)}, queued for {self.since(other.queued_at)}" for other in queued[:3]
-        ]
+        blocked = [self._describe_queued(other) for other in queued[:3]]
         if len(queued) > len(blocked):
             blocked.append(counted(len(queued) - len(blocked), "more queued fetch", "more queued fetches"))
         ids = {fetch.id} | {other.id for other in queued}

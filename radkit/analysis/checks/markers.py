@@ -27,11 +27,13 @@ def leaks(scene: Scene) -> Iterator[Finding]:
     for fetch in node.active.values():
         if fetch.unsure:
             doubts += 1
-            yield _doubt(scene, fetch)
+            yield _doubt_after_gap(scene, fetch)
         elif fetch.leak:
             yield leak_finding(scene, fetch)
+        elif fetch.doubt:
+            yield _observers_doubt(scene, fetch)
     if node.unsure and not doubts:
-        yield _doubt(scene, None)
+        yield _doubt_after_gap(scene, None)
 
 
 def leak_finding(scene: Scene, fetch: Fetch) -> Finding:
@@ -82,17 +84,33 @@ def _remedy(scene: Scene, fetch: Fetch, ignored: Note | None) -> str:
     if fetch.ended_at is not None:
         return f"None is needed now: it was cleared by {harmless(fetch.ended_by)}. The bug is still there."
     peer = scene.names.alias(fetch.peer)
-    restart = (
-        "Restart the node (`rad node stop`, `rad node start`)"
-        if scene.node.watched_through
-        else ("Restart the node")
-    )
+    restart = "Restart the node"
+    if scene.node.watched_through:
+        restart += " (`rad node stop`, `rad node start`)"
     if ignored or scene.node.watched_through:
         return f"{restart}, or have {peer} dial in and then disconnect it. Disconnecting alone will not do."
     return f"{restart}, or disconnect {peer}, which cancels its fetches."
 
 
-def _doubt(scene: Scene, fetch: Fetch | None) -> Finding:
+def _observers_doubt(scene: Scene, fetch: Fetch) -> Finding:
+    return Finding(
+        check="marker-leak",
+        certainty="unknown",
+        severity="warning",
+        summary=f"cannot tell whether the marker of {scene.names.repo(fetch.rid)} is held",
+        node=scene.node.id,
+        rid=fetch.rid,
+        peer=fetch.peer,
+        fetch=fetch.id,
+        evidence=harmless(fetch.doubt),
+        blocked=scene.blocked_by(fetch),
+        remedy="Look again in two minutes. If the marker is still there and nothing moves, restart the node.",
+        seq=fetch.seq,
+        time=fetch.moved_at or 0,
+    )
+
+
+def _doubt_after_gap(scene: Scene, fetch: Fetch | None) -> Finding:
     better = "a log that goes back to its start" if scene.node.watched_through else "a whole trace"
     if fetch is None:
         summary, evidence = "cannot tell whether a marker has leaked", "One may have been set and lost there."

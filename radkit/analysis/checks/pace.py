@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from radkit.analysis.checks.finding import Finding, Scene
 from radkit.trace.events.reactor import STEPS
-from radkit.trace.state import Fetch
+from radkit.trace.model.reactor import SECOND_NS
+from radkit.trace.state import Fetch, NodeState, SlowTurn, Spin
 from radkit.trace.words import amount, counted, duration, harmless
 
-SECOND_NS = 1_000_000_000
 STALLED_NS = 10 * SECOND_NS
 TRICKLE_AFTER_NS = 60 * SECOND_NS
 TRICKLE_BYTES_PER_SECOND = 8 << 10
@@ -25,13 +25,24 @@ def rate(fetch: Fetch, now: int) -> float:
     return fetch.size * SECOND_NS / elapsed if elapsed > 0 else 0.0
 
 
-def slowness(fetch: Fetch, now: int) -> str:
+def progress(scene: Scene, fetch: Fetch) -> str:
+    """How far an active fetch has come, in a sentence that claims no more than the source has seen."""
+    verb = "was first seen" if fetch.holder == "unknown" else "began"
+    began = f"It {verb} {scene.since(fetch.started_at)} ago"
+    if scene.node.is_only_a_log:
+        return f"{began}. A log has no byte counts, so a large transfer looks like a stalled one."
+    since = " while radkit has watched" if scene.node.watched_through else ""
+    return f"{began} and has received {amount(fetch.size)}{since}."
+
+
+def slowness(node: NodeState, fetch: Fetch, now: int) -> str:
     """In what way an active fetch is slow; empty if it is not."""
     if fetch.leak or fetch.unsure or fetch.started_at is None:
         return ""
     silence = now - (fetch.started_at if fetch.moved_at is None else fetch.moved_at)
     if silence >= STALLED_NS:
-        return f"has made no progress for {duration(silence)}"
+        what = "logged nothing" if node.is_only_a_log else "made no progress"
+        return f"has {what} for {duration(silence)}"
     trickles = fetch.size > 0 and rate(fetch, now) < TRICKLE_BYTES_PER_SECOND
     if trickles and now - fetch.started_at >= TRICKLE_AFTER_NS:
         return f"moves at only {amount(rate(fetch, now))}/s"
@@ -39,32 +50,32 @@ def slowness(fetch: Fetch, now: int) -> str:
 
 
 def slow_fetches(scene: Scene) -> Iterator[Finding]:
-    for fetch in scene.node.active.values():
-        if how := slowness(fetch, scene.now):
-            holder = (
-                "Its holder cannot be seen"
-                if fetch.holder == "unknown"
-                else (f"Its marker is held ({fetch.holder})")
-            )
-            stage = f", in stage {fetch.stage}" if fetch.stage else ""
+    node = scene.node
+    for fetch in node.active.values():
+        if how := slowness(node, fetch, scene.now):
+            may_be_moving = node.is_only_a_log and fetch.holder == "worker"
             yield Finding(
                 check="slow-fetch",
-                certainty="likely" if scene.node.watched_through else "proved",
+                certainty="unknown" if may_be_moving else "likely" if node.watched_through else "proved",
                 severity="warning",
                 summary=f"{scene.describe(fetch)} {how}",
-                node=scene.node.id,
+                node=node.id,
                 rid=fetch.rid,
                 peer=fetch.peer,
                 fetch=fetch.id,
-                evidence=harmless(
-                    f"{holder}{stage}. It began {scene.since(fetch.started_at)} ago and has received "
-                    f"{amount(fetch.size)}."
-                ),
+                evidence=f"{_whereabouts(fetch)} {progress(scene, fetch)}",
                 blocked=scene.blocked_by(fetch),
                 remedy=_remedy_for_slow(scene, fetch),
                 seq=fetch.seq,
                 time=fetch.moved_at or 0,
             )
+
+
+def _whereabouts(fetch: Fetch) -> str:
+    if fetch.holder == "unknown":
+        return "Its holder cannot be seen."
+    stage = f", in stage {fetch.stage}" if fetch.stage else ""
+    return harmless(f"Its marker is held ({fetch.holder}){stage}.")
 
 
 def _remedy_for_slow(scene: Scene, fetch: Fetch) -> str:
@@ -77,11 +88,22 @@ def _remedy_for_slow(scene: Scene, fetch: Fetch) -> str:
     return f"Wait: it ends or times out by itself{limit}. Or disconnect {peer} and fetch from another seed."
 
 
+def lagging_turns(node: NodeState, now: int) -> list[SlowTurn]:
+    """The recent slow turns, if they add up to enough to matter."""
+    recent = [turn for turn in node.reactor.slow if now - turn.time <= RECENT_NS]
+    return recent if sum(turn.busy_ns for turn in recent) >= LAG_BUDGET_NS else []
+
+
+def recent_spin(node: NodeState, now: int) -> Spin | None:
+    spin = node.reactor.spin
+    return spin if spin and now - spin.time <= RECENT_NS else None
+
+
 def slow_reactor(scene: Scene) -> Iterator[Finding]:
-    recent = [turn for turn in scene.node.reactor.slow if scene.now - turn.time <= RECENT_NS]
-    busy_ns = sum(turn.busy_ns for turn in recent)
-    if busy_ns < LAG_BUDGET_NS:
+    recent = lagging_turns(scene.node, scene.now)
+    if not recent:
         return
+    busy_ns = sum(turn.busy_ns for turn in recent)
     worst = max(recent, key=lambda turn: turn.busy_ns)
     step = f", mostly in step {max(zip(worst.steps_ns, STEPS, strict=False))[1]}" if worst.steps_ns else ""
     yield Finding(
@@ -101,8 +123,8 @@ def slow_reactor(scene: Scene) -> Iterator[Finding]:
 
 
 def spinning_reactor(scene: Scene) -> Iterator[Finding]:
-    spin = scene.node.reactor.spin
-    if spin is None or scene.now - spin.time > RECENT_NS:
+    spin = recent_spin(scene.node, scene.now)
+    if spin is None:
         return
     ended = [c for c in scene.node.connections.values() if c.ended and c.state != "closing"]
     culprit = f" Connection {ended[0].id} has ended, but is still being polled." if ended else ""

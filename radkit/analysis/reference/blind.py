@@ -13,7 +13,7 @@ _SOCKET_ALONE = (
     "The socket does not tell why a fetch failed or was skipped, nor a connection's true direction.",
 )
 _DEBUG_LOG = ("The log has one line for both a repository that is up to date and one that is out of scope.",)
-_INFO_LOG = ("At level info the log does not list the refs that a fetch changed, so their count reads 0.",)
+_INFO_LOG = ("At level info the log does not list the refs that a fetch changed.",)
 _LOG_ALONE = ("A log has no aliases, repository names or byte counts.",)
 
 BLIND = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from radkit.analysis.reference.pen import Pen
-from radkit.trace.events import Event, fetcher, observer, service
+from radkit.trace.events import Event, fetcher, observer, service, worker
 
 
 class Fetch(Struct, eq=False):
@@ -17,6 +17,7 @@ class Fetch(Struct, eq=False):
     holder: str = "reactor"
     verdict: str = ""
     """`likely` or `proved`, once it is thought to have leaked."""
+    doubted: bool = False
 
 
 class Markers:
@@ -56,13 +57,22 @@ class Markers:
     def move(self, fetch: Fetch, to: str, thread: str = "reactor") -> None:
         """A cancelled fetch's worker runs on, but it has no marker to move."""
         if self.is_active(fetch):
-            fetch.holder, fetch.verdict = to, ""
+            fetch.holder, fetch.verdict, fetch.doubted = to, "", False
             self.tell(fetch, fetcher.MarkerMoved(to), thread)
 
     def accuse(self, fetch: Fetch, certainty: str, evidence: str) -> None:
         if self.is_active(fetch) and fetch.verdict not in (certainty, "proved"):
             fetch.verdict = certainty
             self.tell(fetch, observer.MarkerUnheld(certainty, evidence))
+
+    def doubt(self, fetch: Fetch, evidence: str) -> None:
+        if not (fetch.doubted or fetch.verdict):
+            fetch.doubted = True
+            self.tell(fetch, observer.MarkerDoubted(evidence))
+
+    def progress(self, fetch: Fetch, received: int) -> None:
+        fetch.doubted = False
+        self.tell(fetch, worker.Progressed(received))
 
     def clear(self, fetch: Fetch, by: str) -> None:
         """Only `cancel` heals a leak. A marker that ends in any other way was held all along."""

@@ -8,10 +8,10 @@ from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.markers import Fetch
 from radkit.analysis.reference.suspicion import LONG_PATIENCE_NS, PATIENCE_NS, Poll
 from radkit.control.replies import Session
-from radkit.trace.events import node, worker
-from radkit.trace.words import duration, short_repo
+from radkit.trace.words import duration
 
-_STORING = "its fetch has no stream. It is probably being stored; if this lasts for minutes, it is stuck"
+_STORING = "It has no stream. Its session looks sound, so the fetch is probably being stored."
+_TOO_FEW_STREAMS = "More markers are idle than there are streams, and the node does not say which has none."
 
 
 class Polls:
@@ -21,6 +21,7 @@ class Polls:
         self._previous: Poll | None = None
         self._received: dict[Fetch, int] = {}
         self._streamless_since: dict[Fetch, int] = {}
+        self._outnumbering_since: dict[Fetch, int] = {}
 
     def take(self, poll: Poll, uploads: int = 0, *, newer: frozenset[str] = frozenset()) -> None:
         """`newer` has the peers and repositories that may have changed since the poll was answered."""
@@ -29,6 +30,7 @@ class Polls:
         self._match_queues(poll, newer)
         moving = self._note_progress(poll)
         self._judge(poll, moving, uploads)
+        self._judge_together(poll, moving, uploads)
         self._previous = poll
 
     def take_saved(self, poll: Poll) -> None:
@@ -37,6 +39,10 @@ class Polls:
         for fetch in self._streamless_since:
             if poll.session_doubt(fetch.peer):
                 self._ledger.markers.accuse(fetch, "likely", poll.evidence(fetch.peer, "in one saved reply"))
+            else:
+                self._ledger.markers.doubt(fetch, _STORING)
+        for fetch in self._outnumbering_since:
+            self._ledger.markers.doubt(fetch, _TOO_FEW_STREAMS)
 
     def _match_sessions(self, poll: Poll, newer: frozenset[str]) -> None:
         if poll.sessions is None:
@@ -94,7 +100,7 @@ class Polls:
             if not fetch.verdict and (gained := now.received_git_bytes - before.received_git_bytes) > 0:
                 moving.add(fetch.peer)
                 self._received[fetch] += gained
-                markers.tell(fetch, worker.Progressed(self._received[fetch]))
+                markers.progress(fetch, self._received[fetch])
             elif not fetch.verdict and now.sent_fetch_requests != before.sent_fetch_requests:
                 moving.add(fetch.peer)  # What looks like the same marker may be a new fetch.
         return moving
@@ -109,12 +115,26 @@ class Polls:
             if (fetch.rid in streamless or fetch in self._streamless_since) and fetch.peer not in moving
         }
         for fetch, since in self._streamless_since.items():
-            suspect = poll.session_doubt(fetch.peer) and not self._log_shows_a_holder(fetch)
+            held = self._log_shows_a_holder(fetch)
+            suspect = poll.session_doubt(fetch.peer) and not held
             if now - since >= (PATIENCE_NS if suspect else LONG_PATIENCE_NS):
                 watched = f"and no Git byte came from its peer in {duration(now - since)}"
                 markers.accuse(fetch, "likely", poll.evidence(fetch.peer, watched))
-            elif since == now and self._previous is None and not (suspect or fetch.verdict):
-                self._pen.emit(node.Problem(short_repo(fetch.rid), _STORING, rid=fetch.rid))
+            elif now - since >= PATIENCE_NS and not held:
+                markers.doubt(fetch, _STORING)
+
+    def _judge_together(self, poll: Poll, moving: set[str], uploads: int) -> None:
+        """A stalled transfer beside a leak leaves one stream for two markers. Neither is in the clear."""
+        markers, now = self._ledger.markers, self._pen.time
+        idle, streams = poll.idle_markers(moving, uploads)
+        self._outnumbering_since = {
+            fetch: self._outnumbering_since.get(fetch, now)
+            for fetch in markers.active.values()
+            if fetch.rid in idle and 0 < streams < len(idle) and fetch.holder == "unknown"
+        }
+        for fetch, since in self._outnumbering_since.items():
+            if now - since >= PATIENCE_NS:
+                markers.doubt(fetch, _TOO_FEW_STREAMS)
 
     def _log_shows_a_holder(self, fetch: Fetch) -> bool:
         """A worker whose connection is still up is busy storing, and its result will be taken."""

@@ -41,7 +41,8 @@ class ReferenceSource(Source):
         blind = BLIND[contact.through]
         kind = "reference-log" if contact.log else "reference-socket"
         self.header = Header(source=kind, node=contact.node, origin_ns=contact.began_ns, blind=blind)
-        title = f"radicle-node in {self._home} ({contact.through.replace('+', ' and ').replace('-', ' ')})"
+        evidence = contact.through.replace("+", " and ").replace("-", " ")
+        title = f"radicle-node ({evidence}) in {self._home}"  # A narrow screen cuts off the end.
         self.about = About(kind, title, live=True, blind=blind, home=str(self._home))
         self._ledger = Ledger(contact.node, self.header.origin_ns)
         self._watch: Watch | None = Watch(contact, self._ledger, self._home)

@@ -24,15 +24,19 @@ class Poll(Struct):
     def metrics(self, peer: str) -> PeerMetrics:
         return self.debug.metrics.peers.get(peer) or PeerMetrics()
 
+    def idle_markers(self, moving: set[str], uploads: int) -> tuple[set[str], int]:
+        """The repositories whose markers' peers send nothing, and how many streams are left for them."""
+        active = self.debug.fetching.active
+        idle = {marker.rid for marker in active if marker.nid not in moving}
+        return idle, self.debug.metrics.open_channels - uploads - (len(active) - len(idle))
+
     def without_stream(self, moving: set[str], uploads: int) -> set[str]:
         """The repositories whose markers certainly have no stream, given the peers that are sending.
 
         If some idle markers have one and some do not, there is no telling which, and none is named.
         """
-        active = self.debug.fetching.active
-        idle = {marker.rid for marker in active if marker.nid not in moving}
-        spare = self.debug.metrics.open_channels - uploads - (len(active) - len(idle))
-        return idle if spare <= 0 and not self.debug.outbox_size else set()
+        idle, streams = self.idle_markers(moving, uploads)
+        return idle if streams <= 0 and not self.debug.outbox_size else set()
 
     def session_doubt(self, peer: str) -> str:
         """Why the session may have missed the end of its connection; empty if it cannot have."""
@@ -49,7 +53,10 @@ class Poll(Struct):
 
     def evidence(self, peer: str, watched: str) -> str:
         metrics = self.debug.metrics
-        return (
+        sentences = (
             f"The marker is active but has no stream (openChannels {metrics.open_channels}, "
-            f"workerQueueSize {metrics.worker_queue_size}), {watched}. {self.session_doubt(peer)}"
-        ).strip()
+            f"workerQueueSize {metrics.worker_queue_size}), {watched}.",
+            self.session_doubt(peer),
+            "A large fetch looks the same while it is being stored, but then ends by itself.",
+        )
+        return " ".join(filter(None, sentences))

@@ -29,6 +29,17 @@ class MarkerUnheld(Event, tag="observer.unheld"):
     evidence: str
 
 
+class MarkerDoubted(Event, tag="observer.doubt"):
+    """This marker may have no holder, but a harmless explanation is at least as good.
+
+    Any later move or progress of the same fetch ends the doubt.
+    """
+
+    says = "cannot tell what holds the marker of fetch {fetch}: {evidence}"
+    level = "warn"
+    evidence: str
+
+
 class Logged(Event, tag="observer.log"):
     """A line of the reference's log that no other event stands for."""
 

@@ -206,7 +206,8 @@ class FetchSucceeded(Event, tag="service.fetched"):
     says = "fetched {rid} from {peer}: {changed} ref(s) changed"
     level = "info"
     clone: bool
-    changed: int
+    changed: int | None
+    """`None` in a log of the reference that does not list the refs."""
 
 
 class FetchListed(Event, tag="service.fetched-listed"):

@@ -8,13 +8,13 @@ cancelled, the marker is back in hand and is judged again.
 
 from radkit.trace.events import Event
 from radkit.trace.events.fetcher import MarkerMoved
-from radkit.trace.events.observer import MarkerUnheld
+from radkit.trace.events.observer import MarkerDoubted, MarkerUnheld
 from radkit.trace.model.rules import LIVE_ROWS, append, rule
 from radkit.trace.state import Fetch, Leak, Move, NodeState, Note
 
 
 def hand_over(node: NodeState, fetch: Fetch, holder: str, event: Event) -> None:
-    fetch.holder = holder
+    fetch.holder, fetch.doubt = holder, ""
     fetch.moved_at = event.time
     append(fetch.moves, Move(holder, event.time, event.turn, event.seq))
     if holder == "reactor" and not node.watched_through:
@@ -40,6 +40,12 @@ def marker_unheld(node: NodeState, event: MarkerUnheld) -> None:
         fetch.unsure = False
         if fetch.holder != "nobody":
             hand_over(node, fetch, "nobody", event)
+
+
+@rule
+def marker_doubted(node: NodeState, event: MarkerDoubted) -> None:
+    if fetch := node.active.get(event.fetch):
+        fetch.doubt = event.evidence
 
 
 def judge_markers_in_hand(node: NodeState, turn_ended: Event) -> None:

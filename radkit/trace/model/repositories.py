@@ -19,6 +19,7 @@ from radkit.trace.events.worker import NamespaceJudged, WorkerWarned
 from radkit.trace.model.fetches import record_outcome
 from radkit.trace.model.rules import append, keep, rule
 from radkit.trace.state import News, NodeState, Note, Repository
+from radkit.trace.words import counted
 
 PEERS_KEPT = 8
 """From how many peers the last word on a repository is remembered."""
@@ -74,12 +75,18 @@ def fetch_skipped(node: NodeState, event: FetchSkipped) -> None:
 
 @rule
 def fetch_succeeded(node: NodeState, event: FetchSucceeded) -> None:
-    record_news(node, event, "fetched", detail=f"{event.changed} ref(s) changed")
+    detail = "" if event.changed is None else f"{counted(event.changed, 'ref')} changed"
+    record_news(node, event, "fetched", detail=detail)
     record_outcome(node, event, "success")
     fetched = repository(node, event.rid)
     fetched.stored, fetched.fetched_at = True, event.time
-    # Whatever kept us from other peers no longer explains anything.
-    fetched.news = {peer: news for peer, news in fetched.news.items() if news.fate in ("wanted", "fetched")}
+    fetched.news = {peer: news for peer, news in fetched.news.items() if _outlasts(news, event)}
+
+
+def _outlasts(news: News, success: FetchSucceeded) -> bool:
+    """What kept us from other peers no longer explains anything, unless their refs cannot have come."""
+    missed = news.fate in ("skipped", "failed") and news.announced_at is not None
+    return news.fate in ("wanted", "fetched") or (missed and success.changed == 0)
 
 
 @rule

@@ -33,7 +33,7 @@ def progressed(node: NodeState, event: Progressed) -> None:
         worker.size, worker.objects, worker.total = event.size, event.objects, event.total
     if fetch := node.active.get(event.fetch):
         fetch.size, fetch.objects, fetch.total = event.size, event.objects, event.total
-        fetch.moved_at = event.time
+        fetch.moved_at, fetch.doubt = event.time, ""
 
 
 @rule

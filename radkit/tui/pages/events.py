@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from radkit.analysis.checks.pace import SECOND_NS
 from radkit.analysis.filter import EVENTS, Schema
 from radkit.analysis.matches import Wanted
 from radkit.trace.events import Event
+from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.words import harmless
 from radkit.tui import signs
 from radkit.tui.details import Details, described

@@ -102,7 +102,8 @@ class FetchRules:
     def succeeded(self, rid: str, peer: str) -> None:
         task = self._task(rid, peer)
         fetch = self._end(rid, peer, "success")
-        success = service.FetchSucceeded(clone=bool(task and task.clone), changed=0)
+        lists_refs = "debug-log" in self._ledger.through
+        success = service.FetchSucceeded(clone=bool(task and task.clone), changed=0 if lists_refs else None)
         self._markers.tell(fetch, success)
         self._success = fetch, success
 
@@ -111,7 +112,7 @@ class FetchRules:
         old, new = (oid if oid.strip("0") else "" for oid in change.partition("..")[::2])
         if self._success and self._success[0].rid == rid:
             fetch, success = self._success
-            success.changed += 1  # The refs follow the result, in the same breath.
+            success.changed = (success.changed or 0) + 1  # The refs follow the result, in the same breath.
             self._markers.tell(fetch, worker.RefUpdated(name, old, new))
 
     @on("Fetch failed for {RID} from {NID}: {TEXT}")
