@@ -130,7 +130,7 @@ fetcher(bench)
 
 # %% [markdown]
 """
-Not one, and no error either. A marker has no timeout: `site` will never be fetched again. This is a
+Not one, and no error either. A marker has no timeout: `site` is stuck until the node restarts. This is a
 **leak**, and notebooks 7 and 8 show how a node comes to have one.
 
 ## What to remember

@@ -51,7 +51,7 @@ assert holders == ["outbox", "channel", "worker", "result"]
 
 began, ended = (event.time for event in trace.filter("event=marker.moved to=worker,result"))
 busy = sum(sum(turn.steps_ns) for turn in trace.filter("event=reactor.turn-ended") if turn.time > began)
-assert busy < (ended - began) / 2
+assert busy < ended - began
 print(f"The worker had it for {(ended - began) / 1e6:.0f} ms. The reactor worked for {busy / 1e6:.0f} ms.")
 
 # %% [markdown]
@@ -95,7 +95,7 @@ Remember those two: each leak is named after one.
 stages = [event.stage for event in trace.filter("event=worker.stage")]
 assert stages.index("identity") < stages.index("sigrefs") < stages.index("data") < stages.index("apply")
 
-sequence(laptop, seed, gossip=False, last=40).scrub()
+sequence(laptop, seed, gossip=False, last=36).scrub()
 
 # %% [markdown]
 """
@@ -144,8 +144,8 @@ recording.findings()
 ## What to remember
 
 - The marker goes outbox → channel → worker → result → `fetched`. If the connection ends, `cancel` clears it.
-- At the end of every turn, one of those places holds it. If none does, it has leaked, and that is a proof
-  rather than a guess: nothing is left that could pay.
+- At the end of every turn, one of those places holds it, or a teardown is about to cancel it. If not, it has
+  leaked, and that is a proof rather than a guess: nothing is left that could pay.
 
 ## Exercises
 

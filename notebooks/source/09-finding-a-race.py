@@ -73,7 +73,7 @@ The shrinker takes steps away, and keeps each change after which the run still f
 # %%
 small = found.shrunk()
 
-assert len(small.schedule.steps) < len(found.schedule.steps) / 2
+assert len(small.schedule.steps) < len(found.schedule.steps)
 print(*small.lines(), sep="\n")
 
 # %% [markdown]

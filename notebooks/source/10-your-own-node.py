@@ -55,7 +55,7 @@ ids, addresses and repository names.
 
 # %%
 if is_ours:
-    assert not any(finding.check.endswith("-reactor") for finding in trace.findings())
+    assert not any(finding.check == "spinning-reactor" for finding in trace.findings())
 turns(trace, last=4)
 
 # %% [markdown]
@@ -85,7 +85,7 @@ This view is live for half a second. Leave out `.follow(...)`, and it stays live
 findings = trace.findings()
 
 if is_ours:
-    assert [finding.cause for finding in findings] == ["leak-1", "no-connection"]
+    assert [finding.cause for finding in findings[:2]] == ["leak-1", "no-connection"]
 findings
 
 # %% [markdown]

@@ -18,7 +18,7 @@ from radkit.trace.events import Event
 
 if TYPE_CHECKING:
     from radkit.notebook.live import Live
-    from radkit.notebook.widgets import Scrubber
+    from radkit.notebook.scrubber import Scrubber
 
 Subject = Target | Trace | Simulation | Outcome
 """Whatever has events: a node, a home, a file, a trace, a simulation."""
@@ -74,8 +74,8 @@ class Figure:
         self.picture = draw(panels, last_moment(trace))
 
     def scrub(self) -> "Scrubber":
-        """A slider over the recording. It runs in the browser, so it works while the kernel is busy."""
-        from radkit.notebook.widgets import Scrubber
+        """A slider over the recording. It runs in the browser alone, so it also works in the saved file."""
+        from radkit.notebook.scrubber import Scrubber
 
         return Scrubber(self.trace, self._panels)
 

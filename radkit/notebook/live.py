@@ -14,12 +14,15 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from radkit.analysis.history import History
 from radkit.analysis.moments import keepsake, last_moment
 from radkit.analysis.opening import Target, open_source
 from radkit.analysis.trace import Trace
 from radkit.notebook.figure import Panel, draw
-from radkit.notebook.widgets import Monitor, Scrubber
+from radkit.notebook.monitor import Monitor
+from radkit.notebook.scrubber import Scrubber
 from radkit.trace.words import counted, harmless
 
 INTERVAL_SECONDS = 0.15
@@ -40,7 +43,7 @@ class Live:
         self._reading = threading.RLock()
         self._stopped = threading.Event()
         self._pump: threading.Thread | None = None
-        self._drawn_at: int | None = None
+        self._drawn_at: tuple[int, int] | None = None
         self._neighbours = _views_of_this_run()
         self._neighbours.append(self)
         self.widget = Monitor()
@@ -55,8 +58,9 @@ class Live:
                 return
             history = self._history
             self.trace = Trace(history)
-            if self._drawn_at != history.end:
-                self._drawn_at = history.end
+            # A stalled fetch makes no events, and still has to be seen to grow old.
+            if self._drawn_at != (present := (history.end, history.now // 10**9)):
+                self._drawn_at = present
                 self._draw()
             self.widget.caption = harmless(history.source.status) or counted(history.end, "event")
 
@@ -89,8 +93,7 @@ class Live:
         """It has shown itself already."""
 
     def _draw(self) -> None:
-        self.widget.picture = draw(self._panels, last_moment(self.trace))
-        self.widget.svg = self.widget.picture.svg
+        self.widget.show(draw(self._panels, replace(last_moment(self.trace), now=self.trace.history.now)))
 
     def _let_go(self) -> bool:
         with self._reading:

@@ -151,6 +151,9 @@ class Page:
         self.tab.evaluate("async () => { await jupyterapp.shell.currentWidget.context.save() }")
         return nbformat.read(self.path, nbformat.NO_CONVERT)
 
+    def shut_down_kernels(self):
+        self.tab.evaluate("async () => { await window.jupyterapp?.serviceManager.sessions.shutdownAll() }")
+
     def set_scheme(self, scheme):
         self.tab.emulate_media(color_scheme=scheme)
         expect(self.tab.locator("body")).to_have_attribute(
@@ -166,5 +169,5 @@ class Page:
         return self
 
     def __exit__(self, *_):
-        self.tab.evaluate("async () => { await window.jupyterapp?.serviceManager.sessions.shutdownAll() }")
+        self.shut_down_kernels()
         self.tab.close()

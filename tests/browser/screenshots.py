@@ -3,15 +3,12 @@
 import sys
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 from tests.browser.lab import Page, chromium, jupyter_lab
 
 
 def photograph(lab, name, folder):
     lab.open(name)
     lab.command("notebook:run-all-cells")
-    expect(lab.notebook.get_by_text("Loading widget")).to_have_count(0)
     lab.tab.evaluate("() => { jupyterapp.shell.collapseLeft() }")
     last = lab.notebook.locator(".jp-Cell").last
     height = last.bounding_box()["y"] - lab.notebook.locator(".jp-Cell").first.bounding_box()["y"]

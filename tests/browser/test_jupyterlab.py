@@ -81,7 +81,7 @@ def test_between_cells_the_browser_polls_until_the_cell_runs_again_or_stop_is_pr
     lab.run(5)
 
 
-def test_a_recording_is_scrubbed_while_the_kernel_is_busy(lab):
+def test_a_recording_is_scrubbed_while_the_kernel_is_busy_and_again_from_the_saved_file(lab):
     record = """
 from radkit.lab import run
 from radkit.notebook import fetcher
@@ -108,7 +108,32 @@ fetcher("leak.jsonl").scrub()
     cell.get_by_role("button", name="Play").click()
     wait_for_words(image, "held by: channel")
     expect(lab.cells.nth(1).locator(".jp-InputPrompt")).to_have_text("[*]:")
-    lab.command("notebook:interrupt-kernel")
+
+    lab.saved()
+    lab.shut_down_kernels()
+    lab.open("scrubbed.ipynb")
+    wait_for_words(image, "held by: nobody")
+    slider.press("Home")
+    wait_for_words(image, "no marker is set")
+    for _ in range(3):
+        lab.tab.keyboard.press("ArrowRight")
+    expect(cell.locator(".radkit-counter")).to_contain_text("4 / ")
+
+
+def test_an_alias_that_looks_like_markup_is_shown_as_it_is(lab):
+    alias = "</script><i>$x$</i>"
+    code = f"""
+from radkit.notebook import Workbench, fetcher
+from radkit.protocol.fetcher import FetcherState
+bench = Workbench()
+FetcherState(tracer=bench.tracer).fetch(*bench.repos("notes"), *bench.peers({alias!r}))
+fetcher(bench).scrub()
+"""
+    lab.create("markup.ipynb", code)
+    lab.run(0)
+
+    expect(lab.cells.first.locator(".radkit-caption")).to_contain_text(f"from {alias} started")
+    expect(lab.cells.first.locator(".jp-OutputArea i")).to_have_count(0)
 
 
 def test_the_first_walkthrough_opens_and_shows_its_pictures_in_both_themes_before_anything_is_run(lab):

@@ -6,7 +6,8 @@ import nbformat
 
 from tests.notebook.running import SOURCES, built_path, execute, read_source
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
+INTERACTIVE = ("application/vnd.jupyter.widget-view+json", "text/html")
+"""Widgets and sliders. Only the picture beside each is kept, which is small and shows in any viewer."""
 
 
 def rebuild(source):
@@ -14,8 +15,8 @@ def rebuild(source):
     notebook.metadata = read_source(source).metadata
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
-            # Without its kernel a widget is an error message, which would hide the picture beside it.
-            output.get("data", {}).pop(WIDGET, None)
+            for kind in INTERACTIVE:
+                output.get("data", {}).pop(kind, None)
     nbformat.write(notebook, built_path(source))
 
 

@@ -10,7 +10,7 @@ from radkit.analysis import Trace
 from radkit.notebook import fetcher, markers, peers
 from radkit.trace.file import encode
 from tests.notebook.running import execute
-from tests.support.story import leak_two
+from tests.support.story import SECOND, Story, leak_two
 
 
 @pytest.fixture
@@ -55,6 +55,19 @@ def test_a_view_outlasts_its_node_and_says_that_it_has_gone(make_node, short_pat
     live.follow(30, until=lambda trace: trace.history.source.status)
 
     assert "gone" in live.widget.caption and "The peers of laptop" in live.widget.svg
+
+
+def test_a_fetch_that_makes_no_events_is_seen_to_become_slow():
+    story = Story().connect()
+    story.start()
+    live = markers(story.bus).live()
+    assert ">running<" in live.widget.svg
+
+    story.now += 15 * SECOND
+    live.refresh()
+
+    assert ">slow<" in live.widget.svg
+    live.stop()
 
 
 def test_a_growing_file_is_followed(tmp_path):

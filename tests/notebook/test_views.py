@@ -162,6 +162,8 @@ def test_what_peers_say_stays_text(text):
         assert {tag for tag, _ in elements(picture)} <= SHAPES
         assert all(word.isprintable() for word in texts(picture))
         assert any(trace.names.alias(SEED)[:8] in word for word in texts(picture))
+    html = fetcher(trace).scrub()._repr_mimebundle_()["text/html"]
+    assert html.count("<script") == html.count("</script") == 1 and "<!--" not in html
 
 
 def test_an_alias_in_a_frame_stays_text():
@@ -184,26 +186,26 @@ def test_every_colour_is_legible_on_both_papers():
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_an_empty_trace_is_drawn_and_scrubbed(view):
-    assert len(view([]).scrub().reel["frames"]) == 1
+    assert len(view([]).scrub().frames) == 1
 
 
-def test_a_long_recording_gives_small_pictures_and_a_bounded_reel(tmp_path):
+def test_a_long_recording_gives_small_pictures_and_a_small_slider(tmp_path):
     Trace(busy(2000).events).save(tmp_path / "long.jsonl")
 
     for view in VIEWS:
         assert len(view(tmp_path / "long.jsonl").picture.svg) < 25_000
-    reel = fetcher(tmp_path / "long.jsonl").scrub().reel
-    assert 1 < len(reel["frames"]) <= 200
+    slider = fetcher(tmp_path / "long.jsonl").scrub()
+    assert 1 < len(slider.frames) <= 200
+    assert len(slider._repr_mimebundle_()["text/html"]) < 100_000
 
 
 def test_the_slider_passes_through_every_holder_and_ends_on_the_saved_picture(leak):
     figure = fetcher(leak)
-    reel = figure.scrub().reel
-    shown = ["".join(reel["pieces"][number] for number in frame) for frame in reel["frames"]]
+    shown = figure.scrub().frames
     holders = [svg.partition("held by: ")[2].partition("<")[0] for svg in shown]
 
     assert in_order(holders, "outbox", "channel", "worker", "result", "nobody")
-    assert shown[-1] == figure.picture.svg == figure.scrub()._repr_mimebundle_()[0]["image/svg+xml"]
+    assert shown[-1] == figure.picture.svg == figure.scrub()._repr_mimebundle_()["image/svg+xml"]
 
 
 def test_figures_of_one_subject_add_up_and_can_be_saved(leak, tmp_path):

@@ -120,7 +120,7 @@ def test_the_committed_copy_shows_its_pictures_without_a_kernel(path):
 
     assert len(drawn) >= 3
     assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in drawn)
-    assert "jupyter.widget" not in text
+    assert "jupyter.widget" not in text and "<script" not in text
     assert not re.search(r"/(tmp|home|root|Users|work|var)/", text)
     assert len(text) < LARGEST_FILE
 
