@@ -69,6 +69,16 @@ def carry_out(refs: Refs, plan: Plan, check: Callable[[], None]) -> None:
     _complete(refs, plan, set(staged))
 
 
+def carry_out_in_draft(refs: Refs, plan: Plan) -> None:
+    """Write a new repository's files. Nobody else sees a draft and a crash discards it, so this is enough."""
+    for name, content in plan.items():
+        _make_folders(refs, name)
+        with open(refs.path(name), "wb") as file:
+            file.write(content)
+    for name in plan:
+        flush(refs.path(name))
+
+
 def is_unfinished(refs: Refs) -> bool:
     return any(os.access(refs.path(name), os.F_OK) for name in (APPLIED, COMMITTED, PREPARED))
 

@@ -31,6 +31,8 @@ class Repository:
     def __init__(self, path: Path, rid: RepoId) -> None:
         self.path = path
         self.rid = rid
+        self.is_draft = False
+        """Whether it is still being built, in a folder that nobody else looks at."""
         self.objects = Objects(path / "objects")
         self.refs = Refs(path)
         self._document: tuple[Oid, Document] | None = None
@@ -117,5 +119,5 @@ class Repository:
     def _attempt(self, plan: Callable[[Transaction], T]) -> T:
         transaction = Transaction(self.refs)
         result = plan(transaction)
-        transaction.commit()
+        transaction.commit(in_draft=self.is_draft)
         return result

@@ -98,6 +98,7 @@ class Storage:
         path = self.path / f"{rid.bare}.{os.urandom(4).hex()}{_DRAFT_SUFFIX}"
         path.mkdir(parents=True)
         repository = _repository_at(path, rid)
+        repository.is_draft = True
         try:
             (path / "objects").mkdir()
             with lock_folder(path / "objects"):  # Tells `scan`, in any process, that the draft is alive.
@@ -117,6 +118,7 @@ class Storage:
                 raise AlreadyStoredError(f"{path} is in the way") from None
             raise
         draft.moved(path)
+        draft.is_draft = False
         flush(self.path)
         with self._lock:
             return self._remember(draft)

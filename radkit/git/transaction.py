@@ -78,7 +78,7 @@ class Transaction:
             if not isinstance(new := self._new[name], str)
         ]
 
-    def commit(self) -> None:
+    def commit(self, *, in_draft: bool = False) -> None:
         """Make every change or none. When this returns, they would outlast a power cut."""
         if not self._new:
             return
@@ -108,7 +108,10 @@ class Transaction:
                 if old != self._refs.read(name) and old != self._refs.get(name):
                     raise RefsMovedError(f"another program is changing {name}")
 
-        journal.carry_out(self._refs, plan, check)
+        if in_draft and not deleted:
+            journal.carry_out_in_draft(self._refs, plan)
+        else:
+            journal.carry_out(self._refs, plan, check)
 
 
 def pack_namespaces(refs: Refs) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 from radkit.git.pack.closure import Closure
+from radkit.git.pack.files import Spool
 from radkit.git.pack.format import Stream
 from radkit.git.pack.history import Ancestry
 from radkit.git.pack.index import encode_index
@@ -18,12 +19,14 @@ from radkit.git.pack.limits import Limits
 from radkit.git.pack.objects import Objects
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
-from radkit.git.pack.received import ReceivedPack
+from radkit.git.pack.received import ReceivedPack, join_packs
 from radkit.git.pack.walk import Walk
 from radkit.protocol.worker import FetchError
 
 _MANY_OBJECTS = 100
 """A pack with fewer objects is walked rather than judged as a whole."""
+_SMALL_FETCH = 1 << 20
+"""Up to this many bytes, joining all the packs of a fetch is quicker than storing two."""
 _SMALL_PACK = 32 << 10
 """The packs of a fetch that have fewer bytes are stored as one, which saves files and waits for the disk."""
 _WASTED_STEPS = 1_000_000
@@ -109,6 +112,20 @@ class Incoming(_Overlay):
         if not self.is_complete(keep.difference(self._complete)):
             keep = {oid for oid in keep if oid in self._complete}
 
+        if keep and len(keep) == sum(map(len, self._received)) and self._are_joinable():
+            with Spool(self._objects.folder.path) as spool:
+                self._objects.folder.install(spool, *join_packs(self._received, spool))
+        else:
+            self._store(keep)
+        self._objects.reach.save()
+        self._discard()
+
+    def _are_joinable(self) -> bool:
+        is_small = sum(pack.spool.size for pack in self._received) <= _SMALL_FETCH
+        return is_small and all(pack.stands_alone for pack in self._received)
+
+    def _store(self, keep: set[bytes]) -> None:
+        """Large packs stay as they are if they can, and the rest of `keep` is written as a new one."""
         as_they_are = []
         for pack in sorted(self._received, key=lambda pack: -pack.spool.size):
             if pack.spool.size >= _SMALL_PACK and pack.stands_alone and keep.issuperset(pack.ids):
@@ -121,8 +138,6 @@ class Incoming(_Overlay):
         for pack in as_they_are:
             index = encode_index(pack.listing(), pack.crcs, pack.checksum)
             self._objects.folder.install(pack.spool, pack.checksum, index)
-        self._objects.reach.save()
-        self._discard()
 
     @cached_property
     def _trusted(self) -> Ancestry:

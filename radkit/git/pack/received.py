@@ -1,11 +1,13 @@
 """A pack that has come from a peer and is not part of the repository yet."""
 
 from array import array
+from collections.abc import Sequence
+from hashlib import sha1
 from pathlib import Path
 
 from radkit.git.pack.files import Spool
-from radkit.git.pack.format import Stream
-from radkit.git.pack.index import Listing
+from radkit.git.pack.format import PACK_HEADER, Stream, pack_header
+from radkit.git.pack.index import Listing, encode_index
 from radkit.git.pack.limits import Budget
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
@@ -61,3 +63,22 @@ class ReceivedPack(Pack):
 
     def _spend(self, produced: int) -> None:
         self._budget.spend(produced)
+
+
+def join_packs(packs: Sequence[ReceivedPack], spool: Spool) -> tuple[bytes, bytes]:
+    """Write small packs that stand alone, and share no object, as one. Return its checksum and its index.
+
+    A delta's distance from its base stays the same, so no entry needs to be looked at.
+    """
+    body = bytearray(pack_header(sum(map(len, packs))))
+    ids, offsets, crcs = list[bytes](), list[int](), list[int]()
+    for pack in packs:
+        *starts, end = pack.offsets
+        shift = len(body) - PACK_HEADER.size
+        ids += pack.ids
+        offsets += [start + shift for start in starts]
+        crcs += pack.crcs
+        body += pack.spool.read(PACK_HEADER.size, end - PACK_HEADER.size)
+    checksum = sha1(body).digest()
+    spool.write(bytes(body) + checksum)
+    return checksum, encode_index(Listing(ids, [*offsets, len(body)]), crcs, checksum)
