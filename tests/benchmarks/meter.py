@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import median
 
 from msgspec import Struct
 
@@ -69,11 +70,10 @@ class Stopwatch:
         self.laps.append(time.perf_counter() - began)
 
     def sample(self):
-        """The middle lap, and the CPU time for each."""
+        """The median lap, and the CPU time for each."""
         time.sleep(WRITE_BEHIND)
         settle(*self._hosts)
-        middle = sorted(self.laps)[len(self.laps) // 2]
-        return Sample(middle, (self._cpu() - self._cpu_before) / len(self.laps))
+        return Sample(median(self.laps), (self._cpu() - self._cpu_before) / len(self.laps))
 
     def _cpu(self):
         return sum(cpu_time(host.process.pid) for host in self._hosts)

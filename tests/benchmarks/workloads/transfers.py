@@ -111,7 +111,7 @@ def _small_projects():
     return [repositories.project(700, seed) for seed in range(60)]
 
 
-@workload(Row("Clone of 700 objects", target=2), rounds=7)
+@workload(Row("Clone of 700 objects", target=2), rounds=10)
 def clone_small(stage):
     projects = _small_projects()
     server, client = stage.host("seed", *projects), stage.host("laptop")
@@ -119,12 +119,15 @@ def clone_small(stage):
     client.connect(server)
     while projects:
         stopwatch = Stopwatch(client, server)
-        for project in [projects.pop() for _ in range(5)]:
+        batch = [projects.pop() for _ in range(6)]
+        for project in batch:
             client.client.seed(project.rid)
             with stopwatch.lap():
                 clone(client, server, project.rid)
+        sample = stopwatch.sample()
+        for project in batch:
             project.check_copy(client)
-        yield [stopwatch.sample()]
+        yield [sample]
 
 
 @workload(Row("A new seed mirrors 60 such repositories", target=2), rounds=3)
