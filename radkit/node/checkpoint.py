@@ -3,7 +3,8 @@
 The fetcher only knows *that* a marker is set. Who holds it is found by looking in every place that can, which
 is how a viewer that comes late still sees a leak whose events are long gone.
 
-The live objects do not remember when a fetch began or a caller came. Those count from the checkpoint.
+The live objects do not remember a marker's earlier holders, nor when a stream or a task began. Those count
+from the checkpoint.
 """
 
 from radkit.node.connection import Connection
@@ -20,7 +21,8 @@ from radkit.trace.model.repositories import repository
 from radkit.trace.model.rules import RULES
 
 _UNHELD = (
-    "The node looked in its outbox, task channel, workers, results and teardowns, and none has the marker."
+    "The node looked in its outbox, task channel, workers, results and teardowns, and none has the marker. "
+    "When and at which step it was lost is no longer among the node's recent events."
 )
 _IGNORED = "the connection is gone, and the session still says connected"
 
@@ -97,12 +99,12 @@ class _Survey:
         for queue in fetcher.state.queues.values():
             for request in queue.values():
                 fetch = node.queued[request.id] = _fetch(request)
-                fetch.queued_at = node.time
+                fetch.queued_at = fetcher.state.since[request.id].time
                 fetch.queue_reason, fetch.behind = fetcher.state.obstacle(request)
         for fetch_id, waiters in fetcher.waiters.items():
             for waiter in waiters:
                 rid, peer = str(waiter.request.rid), str(waiter.request.remote)
-                node.waiters[waiter.id] = state.Waiter(waiter.id, fetch_id, rid, peer, node.time)
+                node.waiters[waiter.id] = state.Waiter(waiter.id, fetch_id, rid, peer, waiter.added.time)
 
     def _holders(self) -> dict[int, tuple[str, Task | None]]:
         """By fetch id. The places are in the marker's order, so if two have it the later counts."""
@@ -117,7 +119,7 @@ class _Survey:
         node, fetch = self.node, _fetch(request)
         closing = any(connection.state == "closing" for connection in node.connections_to(fetch.peer))
         fetch.holder, task = held or ("teardown" if closing else "nobody", None)
-        fetch.started_at = fetch.moved_at = node.time
+        fetch.started_at, fetch.moved_at = self._service.fetcher.state.since[request.id].time, node.time
         fetch.moves = [state.Move(fetch.holder, node.time, node.turn)]
         if fetch.holder == "nobody":
             fetch.leak = state.Leak("other", "proved", node.time, node.turn, evidence=_UNHELD)
@@ -125,7 +127,9 @@ class _Survey:
             fetch.conn, fetch.stream, fetch.size = task.stream.conn, task.stream.id, task.stream.received
             fetch.worker = self._running.get(task, "")
             connection = node.connections.get(fetch.conn)
-            if connection and fetch.stream in connection.streams and fetch.size:
+            if not fetch.size:
+                fetch.moved_at = fetch.started_at
+            elif connection and fetch.stream in connection.streams:
                 fetch.moved_at = connection.heard_at  # Its stream has been silent for at least this long.
         return fetch
 

@@ -34,6 +34,14 @@ def present(state):
     }
 
 
+def beginnings(state):
+    return (
+        [fetch.started_at for fetch in state.active.values()],
+        [fetch.queued_at for fetch in state.queued.values()],
+        sorted(waiter.time for waiter in state.waiters.values()),
+    )
+
+
 def agreed_state(node):
     taken = node.checkpoint()
     folded = fold(node.bus.since(0)[: taken.seq]).nodes[taken.node]
@@ -66,6 +74,7 @@ def test_with_a_fetch_stalled_and_another_queued(make_node, source, tmp_path):
         assert [fetch.holder for fetch in seen.active.values()] == ["worker"]
         assert str(other) in [fetch.rid for fetch in seen.queued.values()]
         assert len(seen.waiters) == 2
+        assert beginnings(seen) == beginnings(fold(laptop.bus.since(0)).nodes[seen.id])
         assert findings(laptop.checkpoint().model) == []
 
 

@@ -22,6 +22,8 @@ class Waiter(Struct, frozen=True):
     id: int
     request: FetchRequest
     subscriber: Subscriber
+    added: events.WaiterAdded
+    """Tells a viewer that comes late since when it has waited."""
 
 
 class FetcherService:
@@ -43,9 +45,9 @@ class FetcherService:
         outcome = self.state.fetch(rid, remote, refs, options or FetchOptions())
         request = outcome.request
         if subscriber is not None:
-            waiter = Waiter(next(self._waiter_ids), request, subscriber)
-            self.waiters.setdefault(request.id, []).append(waiter)
-            self.tracer.emit(events.WaiterAdded(waiter.id, **request.labels))
+            added = events.WaiterAdded(next(self._waiter_ids), **request.labels)
+            self.waiters.setdefault(request.id, []).append(Waiter(added.waiter, request, subscriber, added))
+            self.tracer.emit(added)
         if isinstance(outcome, QueueAtCapacity):
             reason = f"fetch queue at capacity: {self.state.capacity} fetches already wait for {remote}"
             self.settle(request, FetchError("queue-full", reason))

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from radkit.protocol.ids import NodeId, RefsAt, RepoId
 from radkit.protocol.worker import FEATURE_LEVELS, FetchOptions, FetchRequest
+from radkit.trace.events import Event
 from radkit.trace.events import fetcher as events
 from radkit.trace.tracer import Tracer
 
@@ -56,6 +57,8 @@ class FetcherState:
         self.active: dict[RepoId, FetchRequest] = {}
         self.queues: dict[NodeId, dict[RepoId, FetchRequest]] = {}
         """Oldest entry first. An empty queue is removed."""
+        self.since: dict[int, Event] = {}
+        """By id, the event that made each fetch active or queued, for a viewer that comes late."""
         self._load: Counter[NodeId] = Counter()
         self._ids = count(1)
 
@@ -84,7 +87,8 @@ class FetcherState:
         self.active[request.rid] = request
         self._load[request.remote] += 1
         timeout_ms = round(request.options.timeout * 1000)
-        self.tracer.step(events.MarkerSet(len(request.refs or ()), timeout_ms, **request.labels))
+        self.since[request.id] = events.MarkerSet(len(request.refs or ()), timeout_ms, **request.labels)
+        self.tracer.step(self.since[request.id])
         return Started(request)
 
     def fetched(self, request: FetchRequest) -> bool:
@@ -104,6 +108,7 @@ class FetcherState:
         for request in active:
             self._clear(request, by="cancel")
         for request in queued:
+            del self.since[request.id]
             self.tracer.emit(events.FetchDequeued("cancel", **request.labels))
         return active + queued
 
@@ -117,7 +122,7 @@ class FetcherState:
         queue = self.queues.get(remote, {})
         request = next((entry for entry in queue.values() if entry.rid not in self.active), None)
         if request is not None:
-            del queue[request.rid]
+            del queue[request.rid], self.since[request.id]
             if not queue:
                 del self.queues[remote]
             self.tracer.step(events.FetchDequeued("turn", **request.labels))
@@ -145,11 +150,13 @@ class FetcherState:
             return QueueAtCapacity(request)
         queue[request.rid] = request
         self.queues[request.remote] = queue
-        self.tracer.emit(events.FetchQueued(*self.obstacle(request), waiting is not None, **request.labels))
+        queued = events.FetchQueued(*self.obstacle(request), waiting is not None, **request.labels)
+        self.since.setdefault(request.id, queued)
+        self.tracer.emit(queued)
         return Queued(request)
 
     def _clear(self, request: FetchRequest, by: str) -> None:
-        del self.active[request.rid]
+        del self.active[request.rid], self.since[request.id]
         self._load[request.remote] -= 1
         if not self._load[request.remote]:
             del self._load[request.remote]
