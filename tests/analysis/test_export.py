@@ -8,10 +8,11 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace as PerfettoT
 
 from radkit.analysis.export import FORMATS
 from radkit.analysis.export.mermaid import NoFetchError
+from radkit.trace.events import worker
 from radkit.trace.file import summary_of
 from radkit.trace.model import fold, shifted
 from tests.support.exports import eventful, exported
-from tests.support.story import Story, busy, leak_two
+from tests.support.story import NOTES, SEED, Story, busy, leak_two
 
 
 def roots(events, text="", **options):
@@ -22,6 +23,30 @@ def roots(events, text="", **options):
     ]
     spans.sort(key=lambda span: int(span["attributes"][0]["value"]["intValue"]))
     return [(span["status"].get("code"), span["status"].get("message", "")) for span in spans]
+
+
+def served(events, text="", **limits):
+    groups = json.loads(exported(events, "otlp", text, **limits))["resourceSpans"]
+    spans = [span for group in groups for span in group["scopeSpans"][0]["spans"]]
+    return [(span["name"], span.get("status", {}).get("code")) for span in spans]
+
+
+def test_otlp_has_the_fetches_that_were_served():
+    story = Story()
+    for outcome in ("success", "reset", None):
+        story.worker.step(worker.TaskStarted("serve", peer=SEED))
+        story.worker.step(worker.StageBegan("pack", peer=SEED, rid=NOTES))
+        if outcome:
+            story.worker.step(worker.TaskFinished("serve", outcome, peer=SEED, rid=NOTES))
+    name = "serve notes to seed"
+    good, failed, unfinished = (
+        [(name, 1), ("pack", None)],
+        [(name, 2), ("pack", None)],
+        [(name, 2), ("pack", 2)],
+    )
+    assert served(story.events, batch=2) == good + failed + unfinished
+    assert served(story.events, "outcome=reset") == failed
+    assert served(story.events, since=story.now) == unfinished
 
 
 def test_unfinished_and_failed_fetches_are_errors_with_their_reasons():

@@ -1,4 +1,4 @@
-"""OpenTelemetry's OTLP in JSON: one request, with a trace for each fetch.
+"""OpenTelemetry's OTLP in JSON: one request, with a trace for each fetch that was made or served.
 
 The format cannot leave a span open. So what was unfinished ends with the recording, in error status. As the
 format demands, ids are hex, enumerations are integers and 64-bit numbers are strings.
@@ -14,11 +14,12 @@ import msgspec
 
 from radkit.analysis.export import spans
 from radkit.analysis.export.spans import Details, Span
+from radkit.analysis.export.uploads import Upload, Uploads
 from radkit.analysis.export.walk import Story, Walk
 from radkit.trace.state import Fetch
 from radkit.version import __version__
 
-_INTERNAL, _CLIENT = 1, 3
+_INTERNAL, _SERVER, _CLIENT = 1, 2, 3
 _OK, _ERROR = 1, 2
 
 Json = dict[str, Any]
@@ -29,14 +30,24 @@ def write(walk: Walk, output: BinaryIO) -> None:
     origin = walk.header.origin_ns or time.time_ns()
     output.write(b'{"resourceSpans":[')
     separator = b"\n"
-    for portion in walk:
+    for stories, uploads in _portions(walk):
         by_node: dict[str, list[Json]] = {}
-        for story in portion.stories:
-            by_node.setdefault(story.node, []).extend(_Trace(walk, story, origin).spans())
+        for story in stories:
+            by_node.setdefault(story.node, []).extend(_fetch_spans(walk, story, origin))
+        for upload in uploads:
+            if walk.wants_any(upload.events):
+                by_node.setdefault(upload.started.node, []).extend(_upload_spans(walk, upload, origin))
         for node, node_spans in by_node.items():
             output.write(separator + msgspec.json.encode(_resource_spans(walk, node, node_spans)))
             separator = b",\n"
     output.write(b"\n]}\n")
+
+
+def _portions(walk: Walk) -> Iterator[tuple[list[Story], list[Upload]]]:
+    uploads = Uploads()
+    for portion in walk:
+        yield portion.stories, list(uploads.ended_by(portion.unfiltered))
+    yield [], list(uploads.running.values())
 
 
 def _resource_spans(walk: Walk, node: str, node_spans: list[Json]) -> Json:
@@ -65,34 +76,46 @@ def _status(fetch: Fetch) -> Json:
     return {}
 
 
-class _Trace:
-    """The spans of one fetch. Its ids follow from the fetch, so a second export gives the same ones."""
+def _fetch_spans(walk: Walk, story: Story, origin: int) -> list[Json]:
+    fetch, start, end = story.fetch, walk.start, walk.end
+    queue, marker = spans.queue_span(fetch, start, end), spans.marker_span(fetch, start, end)
+    parts = [part for part in (queue, marker) if part]
+    if not parts:
+        return []
+    trace = _Trace(f"{story.node} {origin} {fetch.id} {fetch.queued_at} {fetch.started_at}", origin)
+    whole = Span(spans.title(fetch, walk.names), parts[0].start, parts[-1].end, children=parts)
+    root, *rest = trace.flatten(whole)
+    root |= {"kind": _CLIENT, "status": _status(fetch)}
+    root["attributes"] = _attributes(spans.details(fetch), "radkit.")
+    if fetch.leak:
+        leaked_at = str(origin + max(fetch.leak.time, start))
+        why = _attributes({"reason": spans.leak_reason(fetch)}, "radkit.")
+        root["events"] = [{"timeUnixNano": leaked_at, "name": "marker leaked", "attributes": why}]
+    return [root, *rest]
 
-    def __init__(self, walk: Walk, story: Story, origin: int) -> None:
-        self._walk = walk
-        self._fetch = fetch = story.fetch
+
+def _upload_spans(walk: Walk, upload: Upload, origin: int) -> list[Json]:
+    whole = upload.span(walk.names, walk.start, walk.end)
+    if whole is None:
+        return []
+    started, details = upload.started, upload.details()
+    root, *rest = _Trace(f"{started.node} {origin} serve {started.seq} {started.time}", origin).flatten(whole)
+    root |= {"kind": _SERVER, "attributes": _attributes(details, "radkit.")}
+    if outcome := details.get("outcome"):
+        failure = {"code": _ERROR, "message": details.get("reason", outcome)}
+        root["status"] = {"code": _OK} if outcome == "success" else failure
+    return [root, *rest]
+
+
+class _Trace:
+    """Its ids follow from `identity`, so a second export gives the same ones."""
+
+    def __init__(self, identity: str, origin: int) -> None:
         self._origin = origin
-        identity = f"{story.node} {origin} {fetch.id} {fetch.queued_at} {fetch.started_at}"
         self._id = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
         self._numbers = count(1)
 
-    def spans(self) -> list[Json]:
-        fetch, start, end = self._fetch, self._walk.start, self._walk.end
-        queue, marker = spans.queue_span(fetch, start, end), spans.marker_span(fetch, start, end)
-        parts = [part for part in (queue, marker) if part]
-        if not parts:
-            return []
-        name = spans.title(fetch, self._walk.names)
-        root, *rest = self._flatten(Span(name, parts[0].start, parts[-1].end, children=parts), "")
-        root |= {"kind": _CLIENT, "status": _status(fetch)}
-        root["attributes"] = _attributes(spans.details(fetch), "radkit.")
-        if fetch.leak:
-            leaked_at = str(self._origin + max(fetch.leak.time, start))
-            why = _attributes({"reason": spans.leak_reason(fetch)}, "radkit.")
-            root["events"] = [{"timeUnixNano": leaked_at, "name": "marker leaked", "attributes": why}]
-        return [root, *rest]
-
-    def _flatten(self, span: Span, parent: str) -> Iterator[Json]:
+    def flatten(self, span: Span, parent: str = "") -> Iterator[Json]:
         span_id = f"{self._id[:12]}{next(self._numbers):04x}"
         record: Json = {
             "traceId": self._id,
@@ -108,4 +131,4 @@ class _Trace:
             record["status"] = {"code": _ERROR, "message": "unfinished when the recording ends"}
         yield record
         for child in span.children:
-            yield from self._flatten(child, span_id)
+            yield from self.flatten(child, span_id)

@@ -45,6 +45,11 @@ def details(fetch: Fetch) -> Details:
         "outcome": fetch.outcome,
         "reason": fetch.reason,
     }
+    return known(facts)
+
+
+def known(facts: Details) -> Details:
+    """Those that are not empty, harmless to print."""
     return {key: word(fact) if isinstance(fact, str) else fact for key, fact in facts.items() if fact}
 
 
@@ -79,10 +84,10 @@ def marker_span(fetch: Fetch, start: int, end: int, with_stages: bool = True) ->
     marker = _span("marker", fetch.started_at, fetch.ended_at, start, end)
     # The reactor has the marker in hand between any two holders, for microseconds.
     moves = [(move.holder, move.time) for move in fetch.moves]
-    holders = [span for span in _succession(moves, marker) if span.name != "reactor"]
+    holders = [span for span in succession(moves, marker) if span.name != "reactor"]
     for holder in holders:
         if with_stages and holder.name == "worker":
-            holder.children = list(_succession([(note.text, note.time) for note in fetch.stages], holder))
+            holder.children = list(succession([(note.text, note.time) for note in fetch.stages], holder))
     marker.children = holders
     return marker
 
@@ -92,7 +97,7 @@ def _span(name: str, began: int, ended: int | None, start: int, end: int) -> Spa
     return Span(name, began, max(end if ended is None else ended, began), ended is not None)
 
 
-def _succession(changes: list[tuple[str, int]], within: Span) -> Iterator[Span]:
+def succession(changes: list[tuple[str, int]], within: Span) -> Iterator[Span]:
     """Each state lasts until the next, and the last as long as the span around them."""
     for number, ((name, began), (_, ended)) in enumerate(pairwise([*changes, ("", within.end)]), 1):
         if ended >= within.start and began <= within.end:

@@ -50,6 +50,8 @@ class Portion(Struct):
     events: list[Event] = []
     stories: list[Story] = []
     loads: list[Load] = []
+    unfiltered: Sequence[Event] = ()
+    """All of its events up to the end of the range."""
 
 
 class Walk:
@@ -81,13 +83,17 @@ class Walk:
                 yield self._portion(events[start : start + _PORTION])
         yield Portion(stories=self._chosen([*self._over, *self._stories.values()]))
 
+    def wants_any(self, events: Iterable[Event]) -> bool:
+        return not self._selection.filter or any(map(self._selection.filter, events))
+
     def _portion(self, events: Sequence[Event]) -> Portion:
         ended = [key for key, story in self._stories.items() if self._is_ripe(story)]
         self._over += map(self._stories.pop, ended)
         portion = Portion(self._selection.pick(events), self._chosen(self._over))
         self._over = []
         self._ripe = self.model.time
-        self._fold(self._selection.up_to_end(events), portion.loads)
+        portion.unfiltered = self._selection.up_to_end(events)
+        self._fold(portion.unfiltered, portion.loads)
         if self._selection.filter:
             for event in portion.events:
                 if event.fetch and (story := self._stories.get((event.node, event.fetch))):
