@@ -16,7 +16,7 @@ from radkit.trace.model import fold
 from radkit.trace.state import Model
 
 
-class Moment(Struct, frozen=True):
+class When(Struct, frozen=True):
     """A point of a trace: `2.5s` after its origin, `-30s` before its end, or a date and time."""
 
     nanoseconds: int
@@ -55,7 +55,7 @@ class Excerpt:
     """It reads the source up to the present first, so that names and the end are known from the start."""
 
     def __init__(
-        self, source: Source, text: str = "", since: Moment | None = None, until: Moment | None = None
+        self, source: Source, text: str = "", since: When | None = None, until: When | None = None
     ) -> None:
         self.history = history = History(source)
         self.following = False
@@ -66,11 +66,7 @@ class Excerpt:
             selection.foresee(history.model, history.now)
             selection.since = since.on(history) if since else None
             selection.until = until.on(history) if until else None
-            if (
-                selection.since is not None
-                and selection.until is not None
-                and selection.since > selection.until
-            ):
+            if since and until and since.on(history) > until.on(history):
                 raise InvalidValueError("the time range ends before it begins")
         except BaseException:
             history.close()

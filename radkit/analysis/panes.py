@@ -32,6 +32,7 @@ def _findings(model: Model, node: NodeState, now: int) -> list[Finding]:
 PANES = {
     "findings": Pane(Finding, _findings, "check certainty summary"),
     "peers": Pane(views.PeerRow, _of_node(views.peers), "peer session session_link wire wire_link mismatch"),
+    "streams": Pane(views.StreamRow, _of_node(views.streams), "id peer role rid received sent age_ns"),
     "fetches": Pane(
         views.FetchRow, _of_node(views.fetches), "id rid peer state holder stage size age_ns reason"
     ),

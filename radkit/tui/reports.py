@@ -5,9 +5,8 @@ from typing import Any
 import msgspec
 
 from radkit.analysis.checks import Finding
-from radkit.analysis.diagnosis import diagnose
+from radkit.analysis.diagnosis import judge
 from radkit.analysis.explain import Explanation, explain_for
-from radkit.trace.words import counted
 from radkit.tui.drawing.text import Line, Span, labelled, wrap
 from radkit.tui.panes import Companion
 from radkit.tui.view import Entry, View
@@ -15,16 +14,15 @@ from radkit.tui.view import Entry, View
 
 def verdict(view: View) -> tuple[Span, Line]:
     """How things stand: in a word or two, and as a sentence for when there are no findings."""
-    current = [found for found in view.moment.findings if not found.healed and found.certainty != "unknown"]
-    if current:
-        grave = any(found.severity == "error" for found in current)
-        return (f" {counted(len(current), 'finding')} ", "badge bad" if grave else "badge warn"), []
-    capture = view.playhead.capture
-    if not (capture.source.caught_up or capture.source.ended):
+    moment, source = view.moment, view.playhead.capture.source
+    word, summary = judge([scene.node for scene in moment.scenes], moment.findings)
+    if word == "findings":
+        grave = any(found.severity == "error" and not found.healed for found in moment.findings)
+        return (f" {summary} ", "badge bad" if grave else "badge warn"), []
+    if not (source.caught_up or source.ended):
         return ("● looking", "accent"), [("● Still looking. It is too early to tell.", "accent")]
-    diagnosis = diagnose(capture)
-    if diagnosis.verdict == "unknown" or (view.moment.findings and not view.moment.findings[0].healed):
-        return ("? cannot tell", "warn"), [(f"? {diagnosis.summary.capitalize()}.", "warn")]
+    if word == "unknown":
+        return ("? cannot tell", "warn"), [(f"? {summary.capitalize()}.", "warn")]
     checked = "No leaked marker, stranded caller, stuck queue or slow turn."
     if view.from_outside:
         checked = "None that this source can show; ? lists its limits."

@@ -76,3 +76,10 @@ def test_missing_events_are_counted_and_no_health_is_claimed(sit):
     header = sit(with_holes()).screen.splitlines()[0]
     assert "events lost" in header
     assert "cannot tell" in sit([]).screen
+
+
+def test_the_verdict_is_that_of_the_moment_on_screen(sit):
+    *whole, _lost, last = Story().connect().fetch().events
+    seat = sit([*whole, last])
+    assert "cannot tell" in seat.screen.splitlines()[0]
+    assert "healthy" in seat.press("left").screen.splitlines()[0]

@@ -94,6 +94,12 @@ def lagging_turns(node: NodeState, now: int) -> list[SlowTurn]:
     return recent if sum(turn.busy_ns for turn in recent) >= LAG_BUDGET_NS else []
 
 
+def longest_step(turn: SlowTurn) -> str:
+    """Its name and length; empty if the source does not show steps."""
+    took_ns, step = max(zip(turn.steps_ns, STEPS, strict=False), default=(0, ""))
+    return f"{step} ({duration(took_ns)})" if step else ""
+
+
 def recent_spin(node: NodeState, now: int) -> Spin | None:
     spin = node.reactor.spin
     return spin if spin and now - spin.time <= RECENT_NS else None
@@ -105,7 +111,7 @@ def slow_reactor(scene: Scene) -> Iterator[Finding]:
         return
     busy_ns = sum(turn.busy_ns for turn in recent)
     worst = max(recent, key=lambda turn: turn.busy_ns)
-    step = f", mostly in step {max(zip(worst.steps_ns, STEPS, strict=False))[1]}" if worst.steps_ns else ""
+    step = f", mostly in step {longest_step(worst)}" if worst.steps_ns else ""
     yield Finding(
         check="slow-reactor",
         certainty="proved",

@@ -10,25 +10,25 @@ from radkit.cli.common import Parsed, home_option
 from radkit.cli.report import log_option, sources_argument
 
 if TYPE_CHECKING:
-    from radkit.analysis.excerpt import Excerpt, Moment
+    from radkit.analysis.excerpt import Excerpt, When
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 
-def _moment(text: str) -> "Moment":
-    from radkit.analysis.excerpt import Moment
+def _when(text: str) -> "When":
+    from radkit.analysis.excerpt import When
 
-    return Moment.parse(text)
+    return When.parse(text)
 
 
-_MOMENT = Parsed("time", _moment)
+_WHEN = Parsed("time", _when)
 _OPTIONS = (
     sources_argument,
     click.option(
         "--filter", "text", default="", metavar="FILTER", help="Such as 'peer=seed and level>=info'."
     ),
-    click.option("--since", type=_MOMENT, help="2.5s from the start, -30s from the end, or a date and time."),
-    click.option("--until", type=_MOMENT, help="The end of the range, in the same forms."),
+    click.option("--since", type=_WHEN, help="2.5s from the start, -30s from the end, or a date and time."),
+    click.option("--until", type=_WHEN, help="The end of the range, in the same forms."),
     home_option,
     log_option,
 )
@@ -44,8 +44,8 @@ def excerpt_options(command: _Command) -> _Command:
 def open_excerpt(
     sources: tuple[str, ...],
     text: str,
-    since: "Moment | None",
-    until: "Moment | None",
+    since: "When | None",
+    until: "When | None",
     home: Path,
     log: Path | None,
     follow: bool = False,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from radkit.trace.events import Event
     from radkit.trace.words import Names
 
-_PANES = ("findings", "peers", "fetches", "queue", "waiters", "workers", "repositories", "reactor")
+_PANES = ("findings", "peers", "streams", "fetches", "queue", "waiters", "workers", "repositories", "reactor")
 _STYLES: dict[str, dict[str, Any]] = {
     "trace": {"dim": True},
     "warn": {"fg": "yellow"},
@@ -113,5 +113,6 @@ def _cell(row: object, column: str, names: "Names") -> str:
     if isinstance(value, float):
         return f"{value:.2f}"
     words: dict[str, Callable[[Any], str]]
-    words = {"peer": names.node, "rid": names.repo, "size": amount, "age_ns": duration}
+    words = {"peer": names.node, "rid": names.repo, "age_ns": duration}
+    words |= dict.fromkeys(("size", "received", "sent"), amount)
     return words.get(column, str)(value) if value != "" else "-"

@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 from typing import Any
 
-from msgspec import Struct, to_builtins
+from msgspec import to_builtins
 
 from radkit.analysis import views
 from radkit.analysis.checks.finding import Scene
-from radkit.analysis.views import PeerRow
-from radkit.trace.words import amount, counted, duration, harmless
+from radkit.analysis.views import PeerRow, StreamRow
+from radkit.trace.words import amount, counted, duration
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
@@ -101,19 +101,6 @@ class Comparison(Companion):
         return [*facts, heard, ended, traffic, counted(peer.streams, "stream")]
 
 
-class StreamRow(Struct):
-    id: int
-    conn: int
-    peer: str
-    role: str
-    rid: str
-    fetch: int
-    received: int
-    sent: int
-    age_ns: int
-    seq: int
-
-
 class Streams(Table):
     title = "Streams"
     row_type = StreamRow
@@ -121,13 +108,7 @@ class Streams(Table):
     example = "role=serve"
 
     def rows(self, scene: Scene) -> list[StreamRow]:
-        return [
-            StreamRow(
-                s.id, c.id, c.peer, s.role, s.rid, s.fetch, s.received, s.sent, scene.now - s.time, s.seq
-            )
-            for c in scene.node.connections.values()
-            for s in c.streams.values()
-        ]
+        return views.streams(scene.node, scene.now)
 
     def key(self, row: StreamRow) -> Hashable:
         return row.conn, row.id
@@ -136,7 +117,7 @@ class Streams(Table):
         return [
             Column("stream", lambda e: (str(e.row.id), "dim"), right=True),
             Column("peer", lambda e: self.view.peer(e.row.peer)[0]),
-            Column("role", lambda e: signs.state(harmless(e.row.role))),
+            Column("role", lambda e: signs.state(e.row.role)),
             Column("repository", lambda e: self.view.repo(e.row.rid)[0]),
             Column("received", lambda e: signs.size(e.row.received), right=True),
             Column("sent", lambda e: signs.size(e.row.sent), right=True),

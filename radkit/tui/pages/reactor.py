@@ -7,6 +7,7 @@ import msgspec
 
 from radkit.analysis import views
 from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks.pace import longest_step
 from radkit.analysis.matches import Wanted
 from radkit.analysis.turns import TurnRow, events_of_turn, gist_of, steps_of, turn_row
 from radkit.trace.events import Event
@@ -181,13 +182,8 @@ class SlowTurns(Table):
             Column("turn", lambda e: (signs.number(e.row.turn), "dim"), right=True, spare=1),
             Column("time", lambda e: (signs.instant(e.row.time), "dim"), right=True),
             Column("busy", lambda e: (duration(e.row.busy_ns), "bad"), right=True),
-            Column("mostly in", lambda e: _longest_step(e.row), grows=10),
+            Column("mostly in", lambda e: longest_step(e.row), grows=10),
         ]
-
-
-def _longest_step(slow: SlowTurn) -> str:
-    took_ns, step = max(zip(slow.steps_ns, STEPS, strict=False), default=(0, ""))
-    return f"{step} ({duration(took_ns)})" if step else ""
 
 
 class ReactorPage(Page):
