@@ -44,11 +44,14 @@ class Bus:
 
     def publish(self, event: Event) -> int:
         event.node = self.node
-        with self._lock:
+        self._lock.acquire()  # `with` would add a fifth to the cost of an event.
+        try:
             event.seq = self.seq = self.seq + 1
             event.time = self._clock() - self._zero
             event.turn = self.turn
             self._ring.append(event)
+        finally:
+            self._lock.release()
         for subscription in self._subscriptions.get(type(event), ()):
             subscription.put(event)
         return event.seq
