@@ -23,7 +23,7 @@ EXPORTS = ("perfetto", "chrome", "otlp", "mermaid")
 
 def _slow_key(terminal, seconds):
     """The time that one key in twenty exceeds."""
-    return Sample(quantiles([taken for taken, _ in terminal.time_keys(seconds)], n=20)[-1])
+    return Sample(quantiles(terminal.time_keys(seconds), n=20)[-1])
 
 
 @workload(
