@@ -2,17 +2,20 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from radkit.analysis.blocks import SPOOL_LIMIT
 from radkit.analysis.merged import MergedSource
 from radkit.analysis.recorded import FileSource
 from radkit.analysis.source import BusSource, MemorySource, NoNodeError, Source, SourceError
 from radkit.control.paths import default_home, radicle_home
 from radkit.trace.bus import Bus
 from radkit.trace.events import EVENT_TYPES, Event
+from radkit.trace.reading import CHUNK_SIZE
 
 __all__ = ["NoNodeError", "Target", "open_source"]
 
@@ -55,8 +58,10 @@ def _open(target: Target, follow: bool, log: Path | None) -> Source:
     if isinstance(target, Bus):
         return BusSource(target)
     if isinstance(target, str | os.PathLike):
-        path = Path(target).expanduser()
-        return _open_folder(path, follow, log) if path.is_dir() else _open_file(path, follow)
+        path = Path("/dev/stdin" if target == "-" else target).expanduser()
+        if path.is_dir():
+            return _open_folder(path, follow, log)
+        return _open_pipe(path) if path.is_fifo() and not follow else _open_file(path, follow)
     if isinstance(target, HasBus):
         return BusSource(target.bus, checkpoint=getattr(target, "checkpoint", None))
     return MemorySource(target, getattr(target, "header", None))
@@ -86,6 +91,21 @@ def _open_folder(folder: Path, follow: bool, log: Path | None) -> Source:
         if not (folder / "config.json").exists():
             raise NoNodeError(f"{error}, which is not a node's home") from None
         raise
+
+
+def _open_pipe(pipe: Path) -> Source:
+    """A pipe can be read only once, and it takes a look at the start to tell a log from a trace."""
+    with tempfile.TemporaryDirectory(prefix="radkit-") as folder:  # The source keeps its file open.
+        copy = Path(folder, "pipe")
+        with pipe.open("rb") as source, copy.open("wb") as target:
+            while data := source.read(CHUNK_SIZE):
+                if target.tell() > SPOOL_LIMIT:
+                    raise SourceError(f"{pipe} has more than {SPOOL_LIMIT >> 30} GiB: send a slice of it")
+                target.write(data)
+        try:
+            return _open_file(copy, follow=False)
+        except SourceError as error:
+            raise SourceError(str(error).replace(str(copy), str(pipe))) from None
 
 
 def _open_file(path: Path, follow: bool) -> Source:

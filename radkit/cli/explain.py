@@ -1,11 +1,13 @@
 """`radkit explain`."""
 
+import shlex
 from pathlib import Path
 
 import click
 
 from radkit.cli.common import home_option, json_option, print_json
 from radkit.cli.report import log_option, print_report, sources_argument
+from radkit.control.paths import default_home, radicle_home
 
 _COLOURS = {True: "green", False: "red", None: "yellow"}
 
@@ -39,4 +41,16 @@ def explain(
         print_report(explanation.lines(), _COLOURS[explanation.up_to_date])
         click.echo()
     nothing = "" if explanations else ", which shows no repository"
-    print_report([f"From {source.title}{nothing}.", *(f"Note: {line}" for line in source.blind)], None)
+    notes = [*source.blind]
+    if source.home and any("`rad" in explanation.remedy for explanation in explanations):
+        notes += _how_to_address(Path(source.home), is_radkit=source.kind == "node")
+    print_report([f"From {source.title}{nothing}.", *(f"Note: {line}" for line in notes)], None)
+
+
+def _how_to_address(home: Path, is_radkit: bool) -> list[str]:
+    """Typed as it stands, a remedy would go to the default home, which may be another node's."""
+    if home == (default_home() if is_radkit else radicle_home()):
+        return []
+    quoted = shlex.quote(str(home))
+    how = f"add `--home {quoted}`" if is_radkit else f"set `RAD_HOME={quoted}`"
+    return [f"To run a remedy on this node, {how}."]

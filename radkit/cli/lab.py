@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from radkit.cli.common import json_option, print_json, print_table, printable
+from radkit.cli.common import describe_error, json_option, print_json, print_table
 from radkit.cli.report import print_report
 
 if TYPE_CHECKING:
@@ -44,13 +44,13 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 
 class _Lab(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        """A wrong name exits 2, so that a script cannot take it for a failed check."""
+        """A wrong name or path exits 2, so that a script cannot take it for a failed check."""
         from radkit.lab.errors import LabError
 
         try:
             return super().invoke(ctx)
-        except LabError as error:
-            raise click.UsageError(printable(str(error))) from None
+        except (LabError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            raise click.UsageError(describe_error(error)) from None
 
 
 @click.group(cls=_Lab)

@@ -13,7 +13,7 @@ from radkit.cli.common import printable
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 log_option = click.option(
     "--log",
-    type=click.Path(path_type=Path),
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE",
     help="The log of the running reference node, if it is not node/node.log in its home.",
 )

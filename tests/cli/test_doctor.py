@@ -1,6 +1,8 @@
 """`radkit doctor` and `radkit explain`."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -90,6 +92,32 @@ def test_the_recording_of_the_jammed_reference(source, certainty):
     result = run(doctor, DATA / "stuck" / source, "--json")
     finding = json.loads(result.stdout)["findings"][0]
     assert (result.exit_code, finding["check"], finding["certainty"]) == (1, "marker-leak", certainty)
+
+
+@pytest.mark.parametrize(
+    ("file", "status", "words"),
+    [
+        ("stuck/node.log", 1, "marker-leak (proved)"),
+        ("traces/version-1.jsonl", 1, "marker-leak (proved)"),
+        ("configs/minimal.json", 2, "/dev/stdin: not a radkit trace"),
+    ],
+)
+def test_a_source_may_come_through_a_pipe(file, status, words):
+    command = [sys.executable, "-m", "radkit", "doctor", "-"]
+    done = subprocess.run(command, input=(DATA / file).read_text(), capture_output=True, text=True)
+    assert (done.returncode, words in done.stdout + done.stderr) == (status, True)
+
+
+def test_a_log_that_is_not_there_is_not_passed_over(saved):
+    result = run(doctor, saved(busy(1).events), "--log", "no-such.log")
+    assert (result.exit_code, "no-such.log" in result.output) == (2, True)
+
+
+def test_a_remedy_for_another_home_says_how_to_reach_that_node(make_node, monkeypatch):
+    home = make_node().home.path
+    assert f"add `--home {home}`" in run(explain, home, "--repo", NOTES).output
+    monkeypatch.setenv("RADKIT_HOME", str(home))
+    assert "--home" not in run(explain, "--repo", NOTES).output
 
 
 def test_the_running_node_is_the_default_source(make_node, source, monkeypatch):
