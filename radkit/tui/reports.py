@@ -33,21 +33,18 @@ def finding_heading(view: View, finding: Finding) -> Line:
     sign, style = ("✗", "bad") if finding.severity == "error" else ("▲", "warn")
     if finding.healed or finding.certainty == "unknown":
         sign, style = "○", "dim"
-    certainty = f"{finding.certainty}, healed" if finding.healed else finding.certainty
     where = [view.peer(finding.node)[0], (": ", "")] if view.several else []
-    check = [(f"{finding.check} ", f"{style} strong"), (f"({certainty}): ", style)]
+    check = [(f"{finding.check} ", f"{style} strong"), (f"({finding.standing}): ", style)]
     return [(f"{sign} ", f"{style} strong"), *where, *check, (finding.summary, "strong")]
 
 
 def finding_body(finding: Finding, width: int, brief: bool = False) -> list[Line]:
     """The remedy comes first, so that it is what a small screen has room for."""
-    parts = (
-        ("Remedy", finding.remedy, "good strong"),
-        ("Evidence", finding.evidence, "dim"),
-        ("Skipped", finding.skipped, "dim"),
-        ("Blocked", "; ".join(finding.blocked), "dim"),
-    )[: 2 if brief else None]
-    return [line for label, text, style in parts if text for line in labelled(label, text, width, 9, style)]
+    parts = finding.parts()
+    lines = labelled("Remedy", parts.pop("Remedy"), width, 9, "good strong")
+    for label, text in list(parts.items())[: 1 if brief else None]:
+        lines += labelled(label, text, width, 9)
+    return lines
 
 
 def explanation_of(view: View, entry: Entry | None) -> Explanation | None:

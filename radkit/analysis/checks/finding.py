@@ -36,14 +36,24 @@ class Finding(Struct, kw_only=True):
     time: int = 0
     turn: int = 0
 
+    @property
+    def standing(self) -> str:
+        return f"{self.certainty}, healed" if self.healed else self.certainty
+
+    def parts(self) -> dict[str, str]:
+        """What there is to say beyond the summary, by its label."""
+        blocked = "; ".join(self.blocked)
+        parts = {
+            "Evidence": self.evidence,
+            "Skipped": self.skipped,
+            "Blocked": blocked,
+            "Remedy": self.remedy,
+        }
+        return {label: text for label, text in parts.items() if text}
+
     def lines(self) -> list[str]:
-        state = f"{self.certainty}, healed" if self.healed else self.certainty
-        parts = [("Evidence", self.evidence), ("Skipped", self.skipped)]
-        parts += [("Blocked", "; ".join(self.blocked)), ("Remedy", self.remedy)]
-        return [
-            f"{self.check} ({state}): {self.summary}",
-            *(f"{name}: {text}" for name, text in parts if text),
-        ]
+        heading = f"{self.check} ({self.standing}): {self.summary}"
+        return [heading, *(f"{label}: {text}" for label, text in self.parts().items())]
 
     def __str__(self) -> str:
         return "\n  ".join(self.lines())

@@ -123,14 +123,11 @@ def _tone(event: Event) -> Tone:
 
 def _draw_findings(picture: Picture, found: Sequence[Finding]) -> None:
     for one in found[:MOST_FINDINGS]:
-        state = f"{one.certainty}, healed" if one.healed else one.certainty
         tone: Tone = "red" if one.severity == "error" and not one.healed else "amber"
-        picture.heading(f"{one.check}: {one.cause}" if one.cause else one.check, state, tone)
+        picture.heading(f"{one.check}: {one.cause}" if one.cause else one.check, one.standing, tone)
         picture.paragraph(one.summary, face="bold")
-        _draw_entry(picture, "Evidence", one.evidence)
-        _draw_entry(picture, "Skipped", one.skipped)
-        _draw_entry(picture, "Blocked", "; ".join(one.blocked))
-        _draw_entry(picture, "Remedy", one.remedy)
+        for label, text in one.parts().items():
+            _draw_entry(picture, label, text)
     if len(found) > MOST_FINDINGS:
         picture.heading(f"and {len(found) - MOST_FINDINGS:,} more", tone="grey")
 
