@@ -12,6 +12,7 @@ import pytest
 
 from radkit import ConnectError
 from radkit.node import multiplexer, switchboard
+from radkit.protocol.service.peers import STALE_AFTER_MS
 from radkit.protocol.signing import Signer
 from radkit.protocol.wire.frames import ControlFrame, GitFrame
 from radkit.protocol.wire.handshake import Handshake
@@ -19,6 +20,7 @@ from radkit.protocol.wire.messages import MAX_PONG, Ping, Pong
 from tests.support.peer import Peer
 
 SMALLER, MIDDLE, LARGER = sorted((Signer(bytes([n]) * 32) for n in (1, 2, 3)), key=lambda signer: signer.nid)
+ONION = "5vesrrri2hbmn2xjam4jawmvmeuvsjz2lrr7snrwyfdbjlehg7iuvmyd.onion"
 
 
 def raw_socket(node):
@@ -32,6 +34,21 @@ def test_frames_for_streams_that_are_not_open_are_ignored(make_node):
         peer.sync()
     declined = [event.what for event in node.bus.since() if event.name == "wire.declined"]
     assert declined == ["git frame", "eof", "close"]
+
+
+def test_git_data_is_a_sign_of_life(make_node):
+    node = make_node()
+
+    def fall_silent(wire):
+        wire.service.sessions[peer.nid].last_heard -= STALE_AFTER_MS
+
+    with Peer.dial(node.address) as peer:
+        peer.sync()
+        node.engine.query(fall_silent)
+        peer.send_frames(GitFrame(20, b"0000"))
+        node.wait_for("wire.frame-in")
+        node.engine.query(lambda wire: wire.service.peers.check_on_everyone())
+        assert peer.sync() == []
 
 
 def test_acts_that_are_split_across_writes_work(make_node):
@@ -147,14 +164,19 @@ def test_a_slow_lookup_does_not_hold_up_the_reactor(make_node, monkeypatch):
     assert node.wait_for("wire.established", peer=other).link == "outbound"
 
 
-def test_a_proxy_is_given_the_name_to_look_up(make_node):
-    with socket.create_server(("127.0.0.1", 0)) as proxy:
-        config = {"proxy": f"127.0.0.1:{proxy.getsockname()[1]}"}
-        node = make_node(config=config, connect=f"{SMALLER.nid}@seed.invalid:8776")
+@pytest.mark.parametrize("host", ["seed.invalid", ONION])
+def test_a_proxy_is_given_the_name_to_look_up(make_node, host):
+    with socket.create_server(("127.0.0.1", 0)) as proxy, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        right, wrong = (f"127.0.0.1:{sock.getsockname()[1]}" for sock in (proxy, closed))
+        general, onion = (wrong, right) if host == ONION else (right, wrong)
+        config = {"proxy": general, "onion": {"mode": "proxy", "address": onion}}
+        node = make_node(config=config, connect=f"{SMALLER.nid}@{host}:8776")
+        proxy.settimeout(10)
         sock = proxy.accept()[0]
     assert sock.recv(16) == b"\x05\x01\x00"
     sock.sendall(b"\x05\x00")
-    assert sock.recv(64) == b"\x05\x01\x00\x03\x0cseed.invalid" + struct.pack(">H", 8776)
+    assert sock.recv(128) == bytes([5, 1, 0, 3, len(host)]) + host.encode() + struct.pack(">H", 8776)
     sock.sendall(b"\x05\x00\x00\x01" + bytes(6))
     with Peer(sock, SMALLER) as peer:
         assert peer.next_message().announcer == node.nid

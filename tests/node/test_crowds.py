@@ -4,7 +4,10 @@ import socket
 
 from radkit.node import switchboard
 from radkit.node.reactor import Accepted, TcpTransport
+from radkit.node.stream import Stream
+from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.wire.frames import ControlFrame, GitFrame
+from radkit.protocol.worker import FetchRequest
 from tests.support.peer import Peer
 
 
@@ -36,6 +39,17 @@ def test_streams_that_wait_for_a_worker_hold_little_input(make_node):
         (stream,) = stream_ids(1, after=4)
         peer.send_frames(ControlFrame(0, "open", stream), GitFrame(stream, bytes(128 << 10)))
         node.wait_for("wire.throttled", state="paused")
+
+
+def test_a_heap_of_requests_goes_with_its_stream_but_a_pack_can_still_be_read():
+    fetch = FetchRequest(1, RepoId(bytes(20)), NodeId(bytes(32)))
+    left = []
+    for request in (None, fetch):
+        stream = Stream(12, 1, "inbound", 1, lambda *_: None, request)
+        stream.deliver(bytes(2 << 20))
+        stream.close()
+        left.append(len(stream.receive()))
+    assert left == [0, 2 << 20]
 
 
 def test_the_oldest_of_too_many_strangers_who_do_not_shake_hands_is_closed(make_node, monkeypatch):

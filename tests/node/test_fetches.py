@@ -135,6 +135,13 @@ def test_the_timeout_limits_silence_and_not_the_whole_fetch(make_node, origin):
     assert node.fetch(origin.rid, origin.nid, timeout=1).clone
 
 
+def test_a_frame_that_takes_longer_than_the_timeout_to_arrive_is_not_silence(make_node, origin, tmp_path):
+    rid, node = publish(origin, tmp_path / "small", 55_000), make_node()
+    node.connect(origin.relayed)
+    origin.relay.trickle(25_000)
+    assert node.fetch(rid, origin.nid, timeout=1).repo.name == "small"
+
+
 def test_a_clone_past_the_configured_size_names_the_limit_and_leaves_nothing(make_node, origin):
     node = make_node(config={"limits": {"fetchPackReceive": "100 KiB"}})
     with pytest.raises(FetchError, match="fetchPackReceive") as raised:

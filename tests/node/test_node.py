@@ -18,6 +18,7 @@ from radkit.node.wire import Wire
 from radkit.protocol.config import ConfigError
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import RepoId
+from radkit.protocol.service import ledger
 from radkit.protocol.service.commands import ConnectError
 from radkit.protocol.service.service import Service
 from radkit.protocol.worker import FetchError
@@ -273,6 +274,14 @@ def test_bad_arguments_are_named(make_node):
     ]:
         with pytest.raises(InvalidValueError, match=words):
             call()
+
+
+def test_a_route_is_in_the_database_before_the_caller_hears_of_it(make_node, source, monkeypatch):
+    monkeypatch.setattr(ledger, "SAVE_DELAY_MS", 3_600_000)
+    node = make_node()
+    rid = AttachedNode(node.home.path).publish(source.path).rid
+    with node.home.open_nodes(node.config) as database:
+        assert list(database.load().routes[node.nid]) == [rid]
 
 
 def test_an_endless_timeout_is_a_long_one(make_node, source):
