@@ -13,6 +13,7 @@ from radkit.analysis.explain import explain
 from radkit.analysis.onion import hops
 from radkit.analysis.source import NoNodeError
 from radkit.trace.events import fetcher
+from radkit.trace.events.base import Gap
 from radkit.trace.file import Header, TraceWriter, encode, summary_of, write_trace
 from radkit.trace.model import fold
 from radkit.trace.state import Checkpoint
@@ -67,6 +68,16 @@ def test_a_followed_file_may_be_overwritten_by_a_new_run(tmp_path):
             history.pull()
         assert history.findings() == []
         assert history.model.time == busy(3).now + 2 * SECOND
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_recordings_of_one_run_may_overlap(tmp_path, order):
+    events, header = leak_two().events, Header(node=LAPTOP, origin_ns=SECOND)
+    write_trace(tmp_path / "a", header, events[:20])
+    write_trace(tmp_path / "b", header, [Gap(10, seq=10, time=events[10].time, node=LAPTOP), *events[10:]])
+    trace = Trace.load(*(tmp_path / name for name in order))
+    assert list(trace) == events
+    assert trace.findings()[0].certainty == "proved"
 
 
 def test_files_are_merged_by_the_wall_clock(tmp_path):
