@@ -20,7 +20,6 @@ from radkit.analysis.checks import Finding, findings
 from radkit.analysis.source import POLL_SECONDS, Source
 from radkit.analysis.store import EventStore
 from radkit.trace.events import Event
-from radkit.trace.events.reactor import TurnBegan
 from radkit.trace.file import CHECKPOINT_EVENTS, TraceWriter, summary_of
 from radkit.trace.model import copy_of, fold
 from radkit.trace.state import Model
@@ -178,23 +177,6 @@ class History:
                 distance //= 2
             position = found - distance
         return None
-
-    def next_turn(self, position: int, direction: int = 1) -> int | None:
-        """Where the next reactor turn of any node begins, or with -1 the one before."""
-        return self.find(lambda event: type(event) is TurnBegan, position + direction, direction)
-
-    def turn(self, position: int) -> list[Event]:
-        """What a node did, on every thread, from the start of the turn at `position` until its next."""
-        node = self[position].node
-
-        def begins(event: Event) -> bool:
-            return type(event) is TurnBegan and event.node == node
-
-        first, after = self.find(begins, position, -1), self.find(begins, position + 1)
-        if first is None:
-            return []
-        events = self.events(first, first + SEARCH_EVENTS if after is None else after)
-        return [event for event in events if event.node == node]
 
     def save(
         self,

@@ -76,16 +76,11 @@ def test_the_latest_state_is_right_when_an_earlier_one_was_asked_for_first():
     assert history.model == fold(events)
 
 
-def test_seeking_by_time_and_turn():
+def test_seeking_by_time():
     events = busy(3).events
     history = History(MemorySource(events)).catch_up()
     assert history.position_at(events[20].time - 1) == history.position_at(events[20].time) == 20
     assert history.position_at(events[-1].time + 1) == history.end
-    starts = [position for position, event in enumerate(events) if event.name == "reactor.turn"]
-    assert history.next_turn(starts[1]) == starts[2]
-    assert history.next_turn(starts[1], -1) == starts[0]
-    assert history.next_turn(starts[-1]) is None
-    assert history.turn(starts[1] + 2) == events[starts[1] : starts[2]]
 
 
 def test_events_are_found_by_seq_among_other_nodes_gaps_and_restarts():
