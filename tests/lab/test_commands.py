@@ -62,9 +62,15 @@ def test_twins_and_races_are_printed():
 
 @pytest.mark.parametrize(
     "arguments",
-    [["run", "leak"], ["run", "leak-1", "--variant", "x"], ["replay", "a>d"], ["explore", "--check", "x"]],
+    [
+        ["run", "leak"],
+        ["run", "leak-1", "--variant", "x"],
+        ["replay", "a>d"],
+        ["explore", "--check", "x"],
+        ["run", "leak-1", "--trace", "no-such-folder/trace"],
+    ],
 )
-def test_a_wrong_name_is_a_usage_error_and_not_a_failed_check(arguments):
+def test_a_wrong_name_or_path_is_a_usage_error_and_not_a_failed_check(arguments):
     result = radkit("lab", *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert "Error: " in result.stderr
