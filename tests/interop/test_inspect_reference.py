@@ -132,8 +132,8 @@ def test_failures_get_their_true_names(pair):
         laptop.client.seed(rid)
         fetch_fails_with("not-connected")
 
+        seed.client.unseed(rid)  # Or the laptop would clone it as soon as they are connected.
         laptop.connect(seed, port=relay.port)
-        seed.client.unseed(rid)
         fetch_fails_with("refused")
 
         seed.client.seed(rid)
