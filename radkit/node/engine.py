@@ -69,7 +69,7 @@ class Engine:
         self._tracer = bus.tracer("reactor")
         self._parts = ExitStack()
         self._callers: dict[Reply, Reply] = {}
-        """Each caller that awaits an answer, and the stand-in under which the service knows it."""
+        """For each unanswered command, the stand-in that the service knows, and the caller's reply."""
         self._lock = threading.Lock()
         self._running = False
 
@@ -148,7 +148,7 @@ class Engine:
     def _reactor_ended(self) -> None:
         with self._lock:
             self._running = False
-            unanswered = list(self._callers.values())
+            unanswered = list(self._callers)
         for answer in unanswered:
             answer(CommandError("the node has stopped"))
         self.on_exit()
@@ -167,8 +167,10 @@ class Engine:
     def abandon(self, reply: Reply) -> None:
         """The caller no longer waits."""
         with self._lock:
-            answer = self._callers.pop(reply, None)
-        if answer is not None:
+            abandoned = [answer for answer, waiting in self._callers.items() if waiting == reply]
+            for answer in abandoned:
+                del self._callers[answer]
+        for answer in abandoned:
             self.controller.send(Abandon(answer))
 
     def ask(self, command: Command, timeout: float | None = None) -> Any:
@@ -206,13 +208,13 @@ class Engine:
     def _send(self, reply: Reply, make_command: Callable[[Reply], object]) -> None:
         def answer(value: object) -> None:
             with self._lock:
-                is_awaited = self._callers.pop(reply, None) is not None
+                is_awaited = self._callers.pop(answer, None) is not None
             if is_awaited:
                 reply(value)
 
         with self._lock:
             if is_running := self._running:
-                self._callers[reply] = answer
+                self._callers[answer] = reply
         if is_running:
             self.controller.send(make_command(answer))
         else:

@@ -18,7 +18,7 @@ from radkit.node.wire import Wire
 from radkit.protocol.config import ConfigError
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import RepoId
-from radkit.protocol.service import ledger
+from radkit.protocol.service import commands, ledger
 from radkit.protocol.service.commands import ConnectError
 from radkit.protocol.service.service import Service
 from radkit.protocol.worker import FetchError
@@ -282,6 +282,18 @@ def test_a_route_is_in_the_database_before_the_caller_hears_of_it(make_node, sou
     rid = AttachedNode(node.home.path).publish(source.path).rid
     with node.home.open_nodes(node.config) as database:
         assert list(database.load().routes[node.nid]) == [rid]
+
+
+def test_commands_that_share_a_reply_are_each_answered(make_node):
+    engine, answers = make_node().engine, []
+
+    def submit_both(_):
+        for _ in range(2):
+            engine.submit(commands.ListSessions(), answers.append)
+
+    engine.query(submit_both)
+    engine.ask(commands.ListSessions())
+    assert answers == [[], []]
 
 
 def test_an_endless_timeout_is_a_long_one(make_node, source):
