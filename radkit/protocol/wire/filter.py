@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Self
 
 from msgspec import Struct
-from siphash24 import siphash13
+from siphash24 import siphash13  # type: ignore[import-not-found]
 
 from radkit.protocol.ids import RepoId
 from radkit.protocol.wire.errors import WireError
