@@ -181,7 +181,7 @@ def _judge_news(scene: Scene, repository: Repository) -> _Verdict:
         return _Verdict("unknown", details=["Only a debug log shows what was announced in the past."])
     if repository.stored:
         return _Verdict("up-to-date", details=["No peer has announced anything new."])
-    return _Verdict("no-seed" if _policy(scene.node, repository) else "unknown")
+    return _Verdict("not-fetched" if _policy(scene.node, repository) else "unknown")
 
 
 def _cause_of(node: NodeState, repository: Repository, news: News) -> str:

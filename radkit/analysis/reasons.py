@@ -64,6 +64,9 @@ REASONS = {
     "no-seed": Reason(
         False, "no connected peer is known to have it", "Connect to a node that seeds it, then run `{fetch}`."
     ),
+    "not-fetched": Reason(
+        False, "it is wanted but not stored, and no fetch of it has been tried", "Run `{fetch}`."
+    ),
     "refused": Reason(
         False,
         "{peer} refused the fetch: it does not have the repository, does not seed it, or keeps it private",

@@ -23,6 +23,8 @@ def verdict(view: View) -> tuple[Span, Line]:
         return ("● looking", "accent"), [("● Still looking. It is too early to tell.", "accent")]
     if word == "unknown":
         return ("? cannot tell", "warn"), [(f"? {summary.capitalize()}.", "warn")]
+    if source.status and view.playhead.state == "following":
+        return ("? out of touch", "warn"), [("? There were no findings when it was last heard from.", "warn")]
     checked = "No leaked marker, stranded caller, stuck queue or slow turn."
     if view.from_outside:
         checked = "None that this source can show; ? lists its limits."

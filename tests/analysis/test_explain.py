@@ -4,7 +4,7 @@ from radkit.analysis import Trace
 from radkit.analysis.explain import explain
 from radkit.analysis.reasons import FAILURES, REASONS, SKIPS
 from radkit.protocol.errors import InvalidValueError
-from radkit.trace.events import service
+from radkit.trace.events import service, wire, worker
 from radkit.trace.model import fold
 from tests.support.story import DOCS, MIRROR, NOTES, SEED, Story, leak_two
 
@@ -130,6 +130,20 @@ def test_a_name_that_fits_none_or_several_lists_the_choices():
     story.emit(service.RepositoryKnown("notes", True, 1, rid=DOCS))
     with pytest.raises(InvalidValueError, match=f"more than one.*{NOTES}.*{DOCS}"):
         explain(fold(story.events), "notes")
+
+
+def test_a_repository_that_was_only_just_seeded_does_not_blame_the_peers():
+    story = Story().connect()
+    story.emit(service.SeedingChanged("allow", "all", rid=DOCS))
+    assert cause(story, DOCS) == "not-fetched"
+
+
+def test_a_stalled_fetch_has_the_bytes_that_came_after_its_workers_last_report():
+    story = Story().connect()
+    request = story.start()
+    story.worker.step(worker.Progressed(500, **request.labels))
+    story.emit(wire.FrameReceived("git", 65536, conn=story.conns[SEED], stream=4))
+    assert "received 64.0 KiB" in str(Trace(story.events).explain(NOTES))
 
 
 def test_nothing_is_claimed_of_a_repository_that_was_never_seen():

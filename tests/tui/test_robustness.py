@@ -83,3 +83,9 @@ def test_the_verdict_is_that_of_the_moment_on_screen(sit):
     seat = sit([*whole, last])
     assert "cannot tell" in seat.screen.splitlines()[0]
     assert "healthy" in seat.press("left").screen.splitlines()[0]
+
+
+def test_a_node_that_has_gone_is_not_called_healthy(sit):
+    seat = sit(Story().connect().events)
+    seat.desk.view.history.source.status = "the node has gone"
+    assert "out of touch" in seat.screen.splitlines()[0]

@@ -108,7 +108,7 @@ def frame_received(node: NodeState, event: FrameReceived) -> None:
     if connection and (stream := connection.streams.get(event.stream)):
         stream.received += event.size
         if fetch := node.active.get(stream.fetch):
-            fetch.moved_at = event.time
+            fetch.size, fetch.moved_at = max(fetch.size, stream.received), event.time
 
 
 @rule

@@ -32,7 +32,8 @@ def progressed(node: NodeState, event: Progressed) -> None:
     if worker and worker.role:
         worker.size, worker.objects, worker.total = event.size, event.objects, event.total
     if fetch := node.active.get(event.fetch):
-        fetch.size, fetch.objects, fetch.total = event.size, event.objects, event.total
+        fetch.size = max(fetch.size, event.size)  # The wire may have counted more than the worker has read.
+        fetch.objects, fetch.total = event.objects, event.total
         fetch.moved_at, fetch.doubt = event.time, ""
 
 
