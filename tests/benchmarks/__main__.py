@@ -50,7 +50,8 @@ def main(names, only_list, quick, history, json_file, page):
     except LookupError as error:
         raise click.UsageError(str(error)) from None
 
-    conditions = f"Measured on {report.machine()}. The load average beforehand was {os.getloadavg()[0]:.1f}."
+    load = f"The load average before the run was {os.getloadavg()[0]:.1f}."
+    conditions = f"Measured on {report.machine()}. {load}"
     _prepare()
     measured, failed = _measure_all(plan(chosen), quick, history)
     results = [
@@ -63,7 +64,7 @@ def main(names, only_list, quick, history, json_file, page):
     if json_file:
         json_file.write_bytes(msgspec.json.encode({"conditions": conditions, "results": results}))
     if page:
-        _update(page, results, conditions)
+        _update(page, results, load)
     if failed:
         raise click.ClickException(f"these workloads failed: {', '.join(failed)}")
 
@@ -105,13 +106,13 @@ def _print(results, conditions):
     click.echo(f"\n{conditions}")
 
 
-def _update(page, results, conditions):
+def _update(page, results, load):
+    """Each table says how busy the machine was, since they need not all come from one run."""
     text = page.read_text(encoding="utf-8")
     for table, rows in _by_table(results):
         if len(rows) == sum(len(workload.rows) for workload in table.workloads):
-            text = report.paste(
-                report.paste(text, table.name, report.markdown(table, rows)), "machine", conditions
-            )
+            text = report.paste(text, table.name, f"{report.markdown(table, rows)}\n\n{load}")
+            text = report.paste(text, "machine", f"Measured on {report.machine()}.")
         else:
             print(f"{table.name}: not all of it ran, so {page} keeps the table that it has", file=sys.stderr)
     page.write_text(text, encoding="utf-8")

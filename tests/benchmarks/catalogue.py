@@ -27,8 +27,8 @@ TABLES = (
         transfers.clone_binaries,
         transfers.clone_deltas,
         transfers.clone_together,
-        transfers.aged,
     ),
+    Versus("ageing", "After 1,000 small pulls", transfers.aged),
     Tracing("tracing", "The cost of tracing", *_HEADLINE),
     Alone(
         "limits",

@@ -71,7 +71,7 @@ class Follower:
         self.rid = repository.rid
         self.owner, self.seed = stage.host("laptop", repository, key=OWNER.seed), stage.host("seed")
         self.owner.rad("checkout", self.rid)
-        (self._copy,) = self.owner.folder.glob("project-*")
+        (self.copy,) = self.owner.folder.glob("project-*")
         self._numbers = count()
         stage.start(self.owner, self.seed)
         prepare_clone(self.seed, self.owner, self.rid)
@@ -84,9 +84,9 @@ class Follower:
 
     def push(self):
         """Push with Git, which is kept from telling the node."""
-        self.owner.commit(self._copy.name, f"Note {next(self._numbers)}\n", "src/part0/file0.txt")
+        self.owner.commit(self.copy.name, f"Note {next(self._numbers)}\n", "src/part0/file0.txt")
         hidden = {"RAD_SOCKET": str(self.owner.folder / "absent.sock")}
-        self.owner.git("push", "--quiet", "--force", "rad", "main", cwd=self._copy, environment=hidden)
+        self.owner.git("push", "--quiet", "--force", "rad", "main", cwd=self.copy, environment=hidden)
 
     def timed_pulls(self):
         stopwatch = Stopwatch(self.owner, self.seed)
@@ -95,7 +95,7 @@ class Follower:
             self._events.read(0)
             with stopwatch.lap():
                 self.pull()
-            pushed = self.owner.git("rev-parse", "HEAD", cwd=self._copy).strip()
+            pushed = self.owner.git("rev-parse", "HEAD", cwd=self.copy).strip()
             expect(self.seed.head(self.rid), pushed, "the follower's head")
         return stopwatch.sample()
 
@@ -220,6 +220,7 @@ def aged(stage):
     for number in range(1_000):
         writer.advance(RepoId.parse(follower.rid), f"Note {number}")
         follower.pull()
+    follower.owner.git("fetch", "--quiet", "rad", cwd=follower.copy)  # `rad` must know what a push replaces.
     while True:
         pulled, client = follower.timed_pulls(), stage.host("mirror")
         with stage.running(client):
