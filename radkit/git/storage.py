@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from radkit.git import refnames
 from radkit.git.errors import StorageError, describe
 from radkit.git.flushing import flush
 from radkit.git.locks import lock_folder
@@ -44,6 +45,7 @@ class Storage:
         self.alias = alias
         self._recent: dict[RepoId, Repository] = {}  # The longest unused comes first.
         self._lock = threading.Lock()
+        self._identity_stamps: dict[str, tuple[int, int] | None] = {}  # By folder name.
 
     def open(self, rid: RepoId) -> "Repository | None":
         path = self.path / rid.bare
@@ -68,10 +70,26 @@ class Storage:
         """The repositories that there are folders for. None is opened, so they may not all be readable."""
         return {rid for name in self._names() if (rid := _named_rid(name))}
 
+    def revised(self) -> set[RepoId]:
+        """The repositories whose `refs/rad/id` may have moved since `scan`, or since this was last asked."""
+        before = self._identity_stamps
+        self._identity_stamps = now = {name: self._identity_stamp(name) for name in self._names()}
+        moved = (name for name, stamp in now.items() if stamp and stamp != before.get(name))
+        return {rid for name in moved if (rid := _named_rid(name))}
+
+    def _identity_stamp(self, name: str) -> tuple[int, int] | None:
+        """A ref that moves gets a new file. There are thousands to look at, so `Path` is too slow here."""
+        for holder in (refnames.IDENTITY, "packed-refs"):
+            with suppress(OSError):
+                status = os.stat(f"{self.path}/{name}/{holder}")  # noqa: PTH116
+                return status.st_ino, status.st_mtime_ns
+        return None
+
     def scan(self, tracer: Tracer) -> list[RepoInfo]:
         """Clear up after a crash, and list the repositories. A bad one is reported and left out."""
         found = []
         for name in self._names():
+            self._identity_stamps[name] = self._identity_stamp(name)
             try:
                 info = self._scan_entry(name)
             except (OSError, RadkitError) as error:

@@ -83,6 +83,8 @@ class DiskThreads:
                 return self._storage.inspect(request.rid)
             case io.ListRepositories():
                 return self._storage.rids()
+            case io.ListRevised():
+                return self._storage.revised()
             case io.WriteSeeding():
                 return self._policies.set_seeding(request.rid, request.seeding)
             case io.WriteFollowing():

@@ -58,6 +58,7 @@ class Table:
         )
         self.service = Service(self.context, stored)
         self.now, self.wall = 0, wall
+        self.revised = set()
         self.sent, self.dials, self.fetches, self.hangups, self.saves = [], [], [], [], []
         self._conns, self._peers, self._wakeups = count(1), {}, []
         self.service.tick(self.now, self.wall)
@@ -89,6 +90,9 @@ class Table:
                 return self.stored.get(rid)
             case io.ListRepositories():
                 return set(self.stored)
+            case io.ListRevised():
+                revised, self.revised = self.revised, set()
+                return revised
             case io.WriteSeeding(key, value):
                 return self._write_policy("seeding", key, value)
             case io.WriteFollowing(key, value):

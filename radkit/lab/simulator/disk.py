@@ -60,6 +60,8 @@ class SimulatedDisk:
                 return copy.describe() if copy else None
             case io.ListRepositories():
                 return set(self.copies)
+            case io.ListRevised():
+                return set()  # A simulated repository keeps its first identity.
             case io.WriteSeeding():
                 seeding = _written(self.policies.seeding, {request.rid: request.seeding})
                 return self._adopt(replace(self.policies, seeding=seeding))

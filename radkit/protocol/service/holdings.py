@@ -70,11 +70,18 @@ class Holdings:
         """Notice repositories that have appeared in storage or gone from it."""
         self.context.outbox.push(io.Disk(io.ListRepositories(), then=self._listed))
 
+    def look_for_edits(self) -> None:
+        """`rad id update` and `rad block` tell only the disk. The policies come with any answer from it."""
+        self.context.outbox.push(io.Disk(io.ListRevised(), then=self._reread_all))
+
     def _reread(self, rid: RepoId, repo: RepoInfo | None) -> None:
         self.update(rid, repo)
 
     def _listed(self, rids: set[RepoId]) -> None:
-        for rid in sorted(rids ^ (self.context.repos.keys() | self.context.private.keys())):
+        self._reread_all(rids ^ (self.context.repos.keys() | self.context.private.keys()))
+
+    def _reread_all(self, rids: set[RepoId]) -> None:
+        for rid in sorted(rids):
             self.reread(rid)
 
     def _remember(self, repo: RepoInfo) -> None:

@@ -49,6 +49,10 @@ class ListRepositories(Struct):
     """Answered with the set of ids in storage."""
 
 
+class ListRevised(Struct):
+    """Answered with the set of ids whose identity may have changed since this was last asked."""
+
+
 class ReadPolicies(Struct):
     """Answered with `None`, since every answer from the disk brings the current policies with it."""
 
@@ -73,7 +77,9 @@ class Save(Struct):
     changes: Changes
 
 
-DiskRequest = ReadRepository | ListRepositories | ReadPolicies | WriteSeeding | WriteFollowing | Save
+DiskRequest = (
+    ReadRepository | ListRepositories | ListRevised | ReadPolicies | WriteSeeding | WriteFollowing | Save
+)
 
 
 class Disk(Struct):

@@ -106,7 +106,7 @@ class Service:
 
     def _gossip_task(self) -> None:
         self.gossip.relay_inventories()
-        self.outbox.push(io.Disk(io.ReadPolicies()))  # `rad block` tells only the database.
+        self.holdings.look_for_edits()
 
     def _sync_task(self) -> None:
         self.replicator.catch_up_with_everyone()

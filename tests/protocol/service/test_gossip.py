@@ -279,3 +279,10 @@ def test_storage_that_changes_behind_our_back_is_noticed():
     table.stored = {Y: repo(Y, A=1)}
     table.wait(6)
     assert table.heard(A, InventoryAnnouncement)[-1].inventory == (Y,)
+
+
+def test_a_repository_that_is_made_private_without_a_word_leaves_the_inventory():
+    table = relay(A, stored=[repo(X, ME=1)], seeded=[X])
+    table.stored[X], table.revised = repo(X, public=False, ME=2), {X}
+    table.wait(6)
+    assert table.heard(A, InventoryAnnouncement)[-1].inventory == ()
