@@ -40,8 +40,12 @@ class TcpDialler:
             name="dialler",
             daemon=True,
         )
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError as error:  # The system allows no more threads.
+            done(OSError(str(error)))
+        else:
+            self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
     def stop(self) -> None:
         """A lookup cannot be interrupted. One that hangs is left to end by itself, and closes its socket."""

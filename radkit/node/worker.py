@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 
 from radkit.git.storage import Storage
@@ -67,13 +68,10 @@ class WorkerPool(TaskChannel):
     def submit(self, task: Task) -> bool:
         role = task.stream.role
         with self.lock:
-            if not super().submit(task):
+            if len(self.lanes[role]) >= self._idle[role]:
+                self._hire(role)
+            if not self._threads[role] or not super().submit(task):
                 return False
-            threads = self._threads[role]
-            if len(self.lanes[role]) > self._idle[role] and len(threads) < self.size:
-                name = f"{role}-{len(threads) + 1}"
-                threads.append(threading.Thread(target=self._run, args=(role, name), name=name, daemon=True))
-                threads[-1].start()
             self._arrived[role].notify()
         return True
 
@@ -86,6 +84,15 @@ class WorkerPool(TaskChannel):
         for threads in self._threads.values():
             for thread in threads:
                 thread.join()
+
+    def _hire(self, role: Role) -> None:
+        threads = self._threads[role]
+        if len(threads) < self.size:
+            name = f"{role}-{len(threads) + 1}"
+            thread = threading.Thread(target=self._run, args=(role, name), name=name, daemon=True)
+            with suppress(RuntimeError):  # The system allows no more threads, so make do with those we have.
+                thread.start()
+                threads.append(thread)
 
     def _run(self, role: Role, name: str) -> None:
         worker = self._bus.tracer(name)

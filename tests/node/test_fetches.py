@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from radkit import FetchError
+from radkit import ConnectError, FetchError
 from radkit.lab.relay import Relay
 from radkit.node import stream
 from radkit.node.worker import GitWork
@@ -262,3 +262,18 @@ def test_a_node_that_was_away_learns_what_it_missed_and_keeps_its_routes(make_no
     seed.connect(laptop)
     assert seed.wait_for("service.fetched").changed
     assert seed.repos()[0].head == laptop.repos()[0].head
+
+
+def test_a_system_out_of_threads_fails_the_work_and_not_the_node(make_node, origin, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    node = make_node()
+    node.connect(origin)
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", refuse)
+        with pytest.raises(FetchError):
+            node.fetch(origin.rid, origin)
+        with pytest.raises(ConnectError, match="new thread"):
+            node.connect(f"{Signer(bytes(32)).nid}@localhost:1")
+    assert node.fetch(origin.rid, origin).clone

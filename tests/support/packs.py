@@ -152,7 +152,9 @@ def sealed(body):
 
 
 def pack_of(*entries, count=None):
-    return sealed(struct.pack(">4sII", b"PACK", 2, len(entries) if count is None else count) + b"".join(entries))
+    return sealed(
+        struct.pack(">4sII", b"PACK", 2, len(entries) if count is None else count) + b"".join(entries)
+    )
 
 
 def size_field(size):
