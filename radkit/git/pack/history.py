@@ -25,6 +25,11 @@ class Ancestry:
         self._frontier: list[tuple[int, bytes]] = []
         """Minus the time, and the id, of each commit whose parents have not been followed."""
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether `reached` has stopped growing."""
+        return not self._unread and not self._frontier
+
     def step(self) -> bool:
         """Follow the parents of one commit. False if there was nothing left to do."""
         if self._unread:

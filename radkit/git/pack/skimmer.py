@@ -7,7 +7,6 @@ list the packs first and then go straight to each entry, which takes a third off
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 
 from dulwich.errors import ApplyDeltaError
 from dulwich.pack import apply_delta
@@ -54,7 +53,7 @@ class Skimmer(Reader):
                 found, data = table.read_at(offset)
                 if found == kind:
                     return data
-            except (_UnusualEntryError, KeyError, zlib.error, ApplyDeltaError):
+            except (_UnusualEntryError, zlib.error, ApplyDeltaError):
                 pass
         return self._reader.content(oid, kind)
 
@@ -71,9 +70,7 @@ class Skimmer(Reader):
 class _Table:
     def __init__(self, pack: Pack) -> None:
         ids, offsets = pack.listing()
-        starts = list(offsets)
-        self.places = dict(zip(ids, starts, strict=False))
-        self._ends = dict(pairwise(starts))
+        self.places = dict(zip(ids, offsets, strict=False))
         self._source: Source = pack.source()
         self._recent: dict[int, tuple[int, bytes]] = {}
         self._recent_bytes = 0
@@ -86,9 +83,9 @@ class _Table:
             number, start = divmod(offset, _BLOCK_SIZE)
             block = self._blocks.get(number) or self._read_block(number)
             kind, size, base, at = parse_entry_header(block, start)
-            if isinstance(base, bytes) or size > (_LONGEST_DELTA if base else CHUNK_SIZE):
+            if isinstance(base, bytes) or base >= offset or size > (_LONGEST_DELTA if base else CHUNK_SIZE):
                 raise _UnusualEntryError
-            data = zlib.decompress(block[at : start + self._ends[offset] - offset], zlib.MAX_WBITS, size + 1)
+            data = zlib.decompress(block[at : at + size + 128], zlib.MAX_WBITS, size + 1)
             if not base:
                 found = self._remember(offset, kind, data)
                 break

@@ -109,7 +109,7 @@ class Walk:
         return roots, trees, all_parents
 
     def _may_be_had(self, commit: bytes) -> bool:
-        return bool(self._haves.reached) and commit not in (self._received or ())
+        return not self._haves.is_finished and commit not in (self._received or ())
 
     def _follow_tree(self, root: bytes) -> None:
         pending = [(root, _ROOT)] if self._is_new(root, TREE) else []
