@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from queue import SimpleQueue
 
-from radkit.protocol.signing import verify
+from radkit.protocol.signing import LONGEST_REMEMBERED, verify
 from radkit.protocol.wire.errors import WireError
 from radkit.protocol.wire.frames import FrameDecoder, GossipFrame
 from radkit.protocol.wire.messages import signed_parts
@@ -40,6 +40,7 @@ class Scout:
 
     def _check(self, burst: bytes) -> None:
         for frame in reversed(list(FrameDecoder().feed(burst))):
-            parts = signed_parts(frame.data) if isinstance(frame, GossipFrame) else None
-            if parts and not verify(*parts):
+            if not isinstance(frame, GossipFrame) or len(frame.data) > LONGEST_REMEMBERED:
+                continue
+            if (parts := signed_parts(frame.data)) and not verify(*parts):
                 return

@@ -7,7 +7,6 @@ such as a node's proof of work, keep the values that Radicle gave them.
 import sqlite3
 from collections import defaultdict
 from functools import cache
-from operator import itemgetter
 from pathlib import Path
 from time import time
 
@@ -111,15 +110,18 @@ class NodeStore(Database):
         self._put(schemas.ADDRESSES, ADDRESS_COLUMNS, [row for node in nodes for row in address_rows(node)])
 
     def _save_routes(self, routes: dict[NodeId, dict[RepoId, int | None]]) -> None:
-        dropped: list[Row] = []
-        kept: list[Row] = []
+        # In the order of the table's key, a large batch visits each page of the index once. Only the
+        # repositories are sorted: to sort the rows would keep the GIL from the reactor for too long.
+        seeds: defaultdict[RepoId, list[tuple[str, int | None]]] = defaultdict(list)
         for nid, timestamps in routes.items():
             node = str(nid)
-            dropped += [(str(rid), node) for rid, at in timestamps.items() if at is None]
-            kept += [(str(rid), node, at) for rid, at in timestamps.items() if at is not None]
-        # In the order of the table's key, a large batch visits each page of the index once.
-        self._delete(schemas.ROUTING, "repo, node", sorted(dropped, key=itemgetter(0)))
-        self._put(schemas.ROUTING, "repo, node, timestamp", sorted(kept, key=itemgetter(0)))
+            for rid, at in timestamps.items():
+                seeds[rid].append((node, at))
+        repos = sorted((str(rid), its_seeds) for rid, its_seeds in seeds.items())
+        dropped = ((repo, node) for repo, its_seeds in repos for node, at in its_seeds if at is None)
+        kept = ((repo, node, at) for repo, its_seeds in repos for node, at in its_seeds if at is not None)
+        self._delete(schemas.ROUTING, "repo, node", dropped)
+        self._put(schemas.ROUTING, "repo, node, timestamp", kept)
 
     def _save_announcements(self, announcements: dict[GossipKey, Announcement | None]) -> None:
         dropped: list[Row] = []
