@@ -5,8 +5,9 @@ The names below are imported when they are first used, so that `import radkit` c
 
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from radkit.lazy import lazy_names
 from radkit.version import __version__
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ConnectError", "FetchError", "Fetched", "Node", "NodeId", "RadkitError", "RepoId", "__version__"]
 
-_HOMES = {
+_MODULES = {
     "ConnectError": "radkit.protocol.service.commands",
     "FetchError": "radkit.protocol.worker",
     "Fetched": "radkit.protocol.worker",
@@ -29,10 +30,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'radkit' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_names(__name__, _MODULES)
 
 
 def __dir__() -> list[str]:

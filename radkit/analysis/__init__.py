@@ -3,8 +3,9 @@
 Start with `Trace`. A view that follows a node wants `open_source` and `History`.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from radkit.lazy import lazy_names
 
 if TYPE_CHECKING:
     from radkit.analysis.causes import why
@@ -17,19 +18,15 @@ if TYPE_CHECKING:
 __all__ = ["Finding", "History", "Source", "SourceError", "Trace", "findings", "open_source", "why"]
 
 _MODULES = {
-    "Finding": "checks",
-    "History": "history",
-    "Source": "source",
-    "SourceError": "source",
-    "Trace": "trace",
-    "findings": "checks",
-    "open_source": "opening",
-    "why": "causes",
+    "Finding": ".checks",
+    "History": ".history",
+    "Source": ".source",
+    "SourceError": ".source",
+    "Trace": ".trace",
+    "findings": ".checks",
+    "open_source": ".opening",
+    "why": ".causes",
 }
 
 
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that asking for one module of this package does not load them all."""
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -11,9 +11,9 @@ Importing this package also teaches Jupyter to draw traces, findings and fetch r
 imported when they are first used.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from radkit.lazy import lazy_names
 from radkit.notebook.formatters import register
 
 if TYPE_CHECKING:
@@ -42,20 +42,17 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Figure": "figure",
-    "Picture": "picture",
-    "Workbench": "teaching",
-    "exercise": "teaching",
-    "fields": "drawings.fields",
-    "races": "drawings.races",
-    "source_of": "teaching",
-} | dict.fromkeys(("fetcher", "frames", "markers", "onion", "peers", "sequence", "turns"), "views")
+    "Figure": ".figure",
+    "Picture": ".picture",
+    "Workbench": ".teaching",
+    "exercise": ".teaching",
+    "fields": ".drawings.fields",
+    "races": ".drawings.races",
+    "source_of": ".teaching",
+} | dict.fromkeys(("fetcher", "frames", "markers", "onion", "peers", "sequence", "turns"), ".views")
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULES)
 
 
 def __dir__() -> list[str]:
