@@ -23,11 +23,16 @@ _EMPTY_ASIDE = re.compile(r" \((?:\w+ )?\)$")
 """What is left of ` ({reason})` or ` (scope {scope})` when that field is empty."""
 
 
+def printable(text: str) -> str:
+    """`text` on one line, with whatever a terminal would act on spelt out, as in a Python string."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def harmless(text: str, limit: int = TEXT_LIMIT) -> str:
-    """`text` with whatever a terminal would act on spelt out, and cut to `limit` characters."""
-    text = text[: limit + 1]
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    """`text` made printable, and cut to `limit` characters."""
+    text = printable(text[: limit + 1])
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

@@ -3,7 +3,7 @@ import pytest
 from radkit.trace.events import Event, service
 from radkit.trace.model import fold
 from radkit.trace.reading import RECORD_TYPES
-from radkit.trace.words import Names, amount, duration, harmless, say
+from radkit.trace.words import Names, amount, duration, harmless, printable, say
 from tests.support.story import DOCS, MIRROR, NOTES, SEED, Story
 
 
@@ -31,6 +31,10 @@ def test_an_empty_field_leaves_no_hole():
 def test_text_from_a_peer_is_made_harmless():
     assert harmless("a\x1b[2J\nb\u202e\x9b é") == "a\\x1b[2J\\nb\\u202e\\x9b é"
     assert harmless("x" * 100, 10) == "x" * 9 + "…"
+
+
+def test_printable_text_is_never_cut_and_can_always_be_encoded():
+    assert printable("x" * 1000 + "\t\udcff\u2028") == "x" * 1000 + "\\t\\udcff\\u2028"
 
 
 def test_quantities():
