@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from radkit.analysis.causes import why
     from radkit.analysis.checks import Finding, findings
     from radkit.analysis.history import History
-    from radkit.analysis.opening import open_source
-    from radkit.analysis.source import Source, SourceError
+    from radkit.analysis.sources import Source, SourceError, open_source
     from radkit.analysis.trace import Trace
 
 __all__ = ["Finding", "History", "Source", "SourceError", "Trace", "findings", "open_source", "why"]
@@ -20,11 +19,11 @@ __all__ = ["Finding", "History", "Source", "SourceError", "Trace", "findings", "
 _MODULES = {
     "Finding": ".checks",
     "History": ".history",
-    "Source": ".source",
-    "SourceError": ".source",
+    "Source": ".sources",
+    "SourceError": ".sources",
     "Trace": ".trace",
     "findings": ".checks",
-    "open_source": ".opening",
+    "open_source": ".sources",
     "why": ".causes",
 }
 

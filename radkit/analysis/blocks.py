@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, overload
 
-from radkit.analysis.source import SourceError
+from radkit.analysis.errors import SourceError
 from radkit.trace.events import Event
 from radkit.trace.model import shifted
 from radkit.trace.reading import count_records, decode_lines

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from radkit.analysis.checks import Finding
 from radkit.analysis.history import History
-from radkit.analysis.source import About
+from radkit.analysis.sources import About
 from radkit.trace.state import NodeState
 from radkit.trace.words import counted
 

@@ -6,12 +6,12 @@ then policy, then a fetch that is under way, and last whatever became of the lat
 
 from msgspec import Struct
 
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.checks.markers import leak_finding
 from radkit.analysis.checks.pace import progress, slowness
+from radkit.analysis.checks.waiting import obstacle
 from radkit.analysis.lookup import find_node, find_repository, repositories_of
 from radkit.analysis.reasons import FAILURES, REASONS, SKIPS, gravity
-from radkit.analysis.views import obstacle
 from radkit.trace.state import Fetch, Model, News, NodeState, Repository
 from radkit.trace.words import Names, counted, duration, harmless
 

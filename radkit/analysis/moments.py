@@ -11,9 +11,7 @@ from msgspec.structs import replace
 from radkit.analysis.history import History
 from radkit.analysis.lookup import find_node
 from radkit.analysis.trace import Trace
-from radkit.analysis.turns import events_of_turn
 from radkit.trace.events import Event
-from radkit.trace.events.reactor import TurnEnded
 from radkit.trace.file import summary_of
 from radkit.trace.model import fold
 from radkit.trace.state import Model, NodeState
@@ -69,18 +67,6 @@ def keepsake(history: History) -> Trace:
     start = max(history.end - REPLAY_SPAN, history.start)
     before = [summary_of(history.model_at(start - 1))] if start else []
     return Trace([*before, *history.events(start)], history.source.header)
-
-
-def latest_turns(moment: Moment, node: str, count: int) -> list[list[Event]]:
-    """The events of each of a node's last `count` whole turns, oldest first."""
-    turns: list[list[Event]] = []
-    for index in reversed(range(len(moment.events))):
-        event = moment.events[index]
-        if type(event) is TurnEnded and event.node == node:
-            turns.insert(0, events_of_turn(moment.history, moment.positions[index]))
-            if len(turns) == count:
-                break
-    return turns
 
 
 def replay(trace: Trace, matters: Callable[[Event], bool], most: int) -> Iterator[Moment]:

@@ -22,9 +22,8 @@ from radkit.analysis.checks import Finding
 from radkit.analysis.explain import Explanation, explain
 from radkit.analysis.filter import parse
 from radkit.analysis.history import MEMORY_EVENTS, History
-from radkit.analysis.opening import Target, open_source
 from radkit.analysis.reasons import gravity
-from radkit.analysis.source import MemorySource
+from radkit.analysis.sources import MemorySource, Target, open_source
 from radkit.protocol.errors import InvalidValueError
 from radkit.trace.events import Event
 from radkit.trace.file import Header

@@ -28,7 +28,7 @@ def doctor(sources: tuple[str, ...], healed: bool, log: Path | None, home: Path,
     """
     from radkit.analysis.diagnosis import diagnose
     from radkit.analysis.history import History
-    from radkit.analysis.opening import open_source
+    from radkit.analysis.sources import open_source
 
     try:
         with History(open_source(*sources, home=home, log=log)) as history:

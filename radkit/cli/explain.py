@@ -29,7 +29,7 @@ def explain(
     """
     from radkit.analysis.explain import explain as explain_model
     from radkit.analysis.history import History
-    from radkit.analysis.opening import open_source
+    from radkit.analysis.sources import open_source
 
     with History(open_source(*sources, home=home, log=log)) as history:
         model, now, source = history.catch_up().model, history.now, history.source.about

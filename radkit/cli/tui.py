@@ -14,7 +14,7 @@ from radkit.cli.report import log_option, sources_argument
 from radkit.protocol.errors import RadkitError
 
 if TYPE_CHECKING:
-    from radkit.analysis.opening import Target
+    from radkit.analysis.sources import Target
     from radkit.tui.desk import Desk
     from radkit.tui.drawing.look import Look
 
@@ -64,7 +64,7 @@ def tui(
     timeline. The default is the running radkit node, or else the running reference node, or else an offer to
     start a node or the demo. Press ? for help.
     """
-    from radkit.analysis.source import NoNodeError
+    from radkit.analysis.sources import NoNodeError
     from radkit.tui.desk import Desk
 
     if scenario and sources:
@@ -98,7 +98,7 @@ def tui(
 
 
 def _simulate(scenario: str, fixed: bool) -> "Target":
-    from radkit.analysis.source import MemorySource
+    from radkit.analysis.sources import MemorySource
     from radkit.lab.runs import run
 
     outcome = run(scenario, fixed=fixed)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct
 
 from radkit.analysis.moments import Moment, last_moment
-from radkit.analysis.opening import HasBus, Target
-from radkit.analysis.source import Source
+from radkit.analysis.sources import HasBus, Source, Target
 from radkit.analysis.trace import Trace
 from radkit.lab import Outcome, Simulation
 from radkit.notebook.picture import Picture

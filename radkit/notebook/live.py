@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from radkit.analysis.history import History
 from radkit.analysis.moments import keepsake, last_moment
-from radkit.analysis.opening import Target, open_source
+from radkit.analysis.sources import Target, open_source
 from radkit.analysis.trace import Trace
 from radkit.notebook.figure import Panel, draw
 from radkit.notebook.monitor import Monitor

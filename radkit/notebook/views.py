@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from radkit.analysis.moments import node_id
-from radkit.analysis.sequence import beat_of
+from radkit.analysis.views.sequence import beat_of
 from radkit.notebook.drawings.fetcher import draw_fetcher
 from radkit.notebook.drawings.fields import draw_latest_message, frame_fields
 from radkit.notebook.drawings.markers import draw_markers

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from radkit.analysis.opening import Target
+    from radkit.analysis.sources import Target
 
 __all__ = ["inspect"]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from radkit.analysis.history import History
-from radkit.analysis.opening import Target, open_source
+from radkit.analysis.sources import Target, open_source
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.tui import bars
 from radkit.tui.drawing.layout import Layout, Place

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from radkit.analysis.messages import describe_message
+from radkit.analysis.views.messages import describe_message
 from radkit.trace.events import Event
 from radkit.trace.state import Checkpoint
 from radkit.trace.words import duration, harmless

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.filter import Field, Filter, Kind, Schema, parse
-from radkit.analysis.matches import Matches, Wanted
+from radkit.analysis.history.matches import Matches, Wanted
 from radkit.tui.drawing.grid import Column, Grid
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, fit, styled, wrap

@@ -6,10 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from radkit.analysis.checks import Finding, findings
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Finding, Scene, findings
 from radkit.analysis.history import History
-from radkit.analysis.playhead import Playhead
+from radkit.analysis.history.playhead import Playhead
 from radkit.trace.events import Event
 from radkit.trace.state import Model
 from radkit.trace.words import Names, short_node, short_repo

@@ -1,7 +1,7 @@
 import pytest
 
 from radkit.analysis import History, open_source, why
-from radkit.analysis.source import BusSource, MemorySource
+from radkit.analysis.sources import BusSource, MemorySource
 from radkit.trace import file
 from radkit.trace.events import node
 from radkit.trace.events.base import Gap

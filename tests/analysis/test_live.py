@@ -3,7 +3,7 @@
 import pytest
 
 from radkit.analysis import History, Trace, open_source
-from radkit.analysis.onion import hops
+from radkit.analysis.views.onion import hops
 from radkit.protocol.ids import Oid, RefsAt
 from radkit.protocol.policy import Seeding
 from radkit.protocol.service.commands import SetSeeding

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from radkit.analysis import findings
-from radkit.analysis.onion import hops
+from radkit.analysis.views.onion import hops
 from radkit.lab import SCENARIOS, run
 from radkit.trace.model import fold
 from radkit.trace.state import Model

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from radkit.analysis import History, SourceError, Trace, open_source, views
 from radkit.analysis.diagnosis import diagnose
 from radkit.analysis.explain import explain
-from radkit.analysis.onion import hops
-from radkit.analysis.source import NoNodeError
+from radkit.analysis.sources import NoNodeError
+from radkit.analysis.views.onion import hops
 from radkit.trace.events import fetcher
 from radkit.trace.events.base import Gap
 from radkit.trace.file import Header, TraceWriter, encode, summary_of, write_trace

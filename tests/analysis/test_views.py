@@ -1,6 +1,6 @@
 from radkit.analysis import views
-from radkit.analysis.messages import describe_message
-from radkit.analysis.onion import hops
+from radkit.analysis.views.messages import describe_message
+from radkit.analysis.views.onion import hops
 from radkit.trace.events import reactor, wire, worker
 from tests.support.story import DOCS, NOTES, SECOND, SEED, Story, busy, leak_two
 

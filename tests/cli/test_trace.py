@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from radkit.analysis import Trace
-from radkit.analysis.panes import PANES
 from radkit.analysis.reference import STUCK_RECORDING
+from radkit.analysis.views.panes import PANES
 from radkit.cli import main
 from radkit.trace.file import Header, write_trace
 from tests.support.exports import eventful

@@ -3,9 +3,9 @@
 import pytest
 
 from radkit.analysis.history import History
-from radkit.analysis.matches import Matches
-from radkit.analysis.playhead import Playhead
-from radkit.analysis.source import BusSource, MemorySource
+from radkit.analysis.history.matches import Matches
+from radkit.analysis.history.playhead import Playhead
+from radkit.analysis.sources import BusSource, MemorySource
 from radkit.trace.model import fold
 from tests.support.story import SECOND, Story, busy
 

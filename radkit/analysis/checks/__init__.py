@@ -4,11 +4,12 @@ One fault gives one finding: the queue and the callers behind a leaked marker ar
 """
 
 from radkit.analysis.checks import markers, pace, sessions, waiting
-from radkit.analysis.checks.finding import Finding, Findings, Scene
+from radkit.analysis.checks.finding import Finding, Findings
+from radkit.analysis.checks.scene import Scene
 from radkit.trace.state import Model
 from radkit.trace.words import Names
 
-__all__ = ["CHECKS", "Finding", "findings"]
+__all__ = ["CHECKS", "Finding", "Scene", "findings"]
 
 CHECKS = {
     "marker-leak": markers.leaks,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from radkit.analysis.checks.finding import Finding, Scene
+from radkit.analysis.checks.finding import Finding
+from radkit.analysis.checks.scene import Scene
 from radkit.trace.model.markers import ignored_disconnect
 from radkit.trace.state import Fetch, Leak, Note
 from radkit.trace.words import harmless

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from radkit.analysis.checks.finding import Finding, Scene
+from radkit.analysis.checks.finding import Finding
+from radkit.analysis.checks.scene import Scene
 from radkit.trace.events.reactor import STEPS
 from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.state import Fetch, NodeState, SlowTurn, Spin

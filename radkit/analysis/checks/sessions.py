@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from radkit.analysis.checks.finding import Finding, Scene
+from radkit.analysis.checks.finding import Finding
+from radkit.analysis.checks.scene import Scene
 from radkit.trace.state import Connection, NodeState, Session
 from radkit.trace.words import harmless
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from radkit.analysis.checks.finding import Finding, Scene
+from radkit.analysis.checks.finding import Finding
+from radkit.analysis.checks.scene import Scene
 from radkit.trace.state import Fetch, NodeState, Waiter
 from radkit.trace.words import counted, harmless
 
@@ -49,6 +50,14 @@ def _how_it_ended(fetch: Fetch | None) -> str:
         return "is neither active nor queued"
     how = "left the queue without starting" if fetch.started_at is None else f"ended by {fetch.ended_by}"
     return harmless(f"{how} ({fetch.reason})" if fetch.reason else how)
+
+
+def obstacle(node: NodeState, fetch: Fetch) -> tuple[str, Fetch | None]:
+    """What a queued fetch waits for now, which may not be what it was first queued behind."""
+    if marker := node.marker(fetch.rid):
+        return "repository-busy", marker
+    other = next((active for active in node.active.values() if active.peer == fetch.peer), None)
+    return "peer-busy" if other else "nothing", other
 
 
 def stuck_queues(scene: Scene) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from radkit.analysis.reference.blind import BLIND
 from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.suspicion import PATIENCE_NS, Poll
 from radkit.analysis.reference.watch import Contact, Watch, poll
-from radkit.analysis.source import POLL_SECONDS, About, NoNodeError, Source, SourceError
+from radkit.analysis.sources import POLL_SECONDS, About, NoNodeError, Source, SourceError
 from radkit.control.client import Client
 from radkit.control.errors import ControlError, NotRunningError
 from radkit.trace.events import Event

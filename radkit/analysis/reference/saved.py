@@ -17,7 +17,7 @@ from radkit.analysis.reference.log.reader import UNKNOWN_NODE, LogReader, log_ki
 from radkit.analysis.reference.pen import OBSERVER
 from radkit.analysis.reference.polls import Polls
 from radkit.analysis.reference.suspicion import Poll
-from radkit.analysis.source import POLL_SECONDS, About, MemorySource, Source, SourceError
+from radkit.analysis.sources import POLL_SECONDS, About, MemorySource, Source, SourceError
 from radkit.control.replies import Debug, Session
 from radkit.trace.events import Event
 from radkit.trace.events.base import Gap

@@ -9,7 +9,6 @@ from radkit.analysis.views.fetcher import (
     WaiterRow,
     fetch_row,
     fetches,
-    obstacle,
     queue,
     waiters,
 )
@@ -27,7 +26,6 @@ __all__ = [
     "WorkerRow",
     "fetch_row",
     "fetches",
-    "obstacle",
     "peers",
     "queue",
     "reactor",

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import rate, slowness
-from radkit.analysis.checks.waiting import is_stranded
+from radkit.analysis.checks.waiting import is_stranded, obstacle
 from radkit.trace.state import Fetch, NodeState, Waiter
 from radkit.trace.words import Names, harmless
 
@@ -109,14 +109,6 @@ def _state_of(node: NodeState, fetch: Fetch, now: int) -> str:
 
 def _waiters_of(node: NodeState, fetch: Fetch) -> int:
     return sum(waiter.fetch == fetch.id for waiter in node.waiters.values())
-
-
-def obstacle(node: NodeState, fetch: Fetch) -> tuple[str, Fetch | None]:
-    """What a queued fetch waits for now, which may not be what it was first queued behind."""
-    if marker := node.marker(fetch.rid):
-        return "repository-busy", marker
-    other = next((active for active in node.active.values() if active.peer == fetch.peer), None)
-    return "peer-busy" if other else "nothing", other
 
 
 def queue(node: NodeState, now: int) -> list[QueueRow]:

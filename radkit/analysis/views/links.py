@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.checks.sessions import compare, established_connections
 from radkit.trace.state import Connection, NodeState, Session
 from radkit.trace.words import Names, harmless

@@ -10,13 +10,13 @@ from radkit.cli.common import Parsed, home_option
 from radkit.cli.report import log_option, sources_argument
 
 if TYPE_CHECKING:
-    from radkit.analysis.excerpt import Excerpt, When
+    from radkit.analysis.history.excerpt import Excerpt, When
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 def _when(text: str) -> "When":
-    from radkit.analysis.excerpt import When
+    from radkit.analysis.history.excerpt import When
 
     return When.parse(text)
 
@@ -50,8 +50,8 @@ def open_excerpt(
     log: Path | None,
     follow: bool = False,
 ) -> "Excerpt":
-    from radkit.analysis.excerpt import Excerpt
-    from radkit.analysis.opening import open_source
+    from radkit.analysis.history.excerpt import Excerpt
+    from radkit.analysis.sources import open_source
 
     return Excerpt(open_source(*sources, follow=follow, home=home, log=log), text, since, until)
 

@@ -15,7 +15,7 @@ from radkit.cli.common import Parsed
 from radkit.cli.trace.options import StatusReporter, excerpt_options, open_excerpt, refuse_to_replace_a_source
 
 if TYPE_CHECKING:
-    from radkit.analysis.excerpt import Excerpt
+    from radkit.analysis.history.excerpt import Excerpt
     from radkit.trace.file import TraceWriter
 
 _GRACE_NS = 250 * 10**6

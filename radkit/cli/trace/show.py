@@ -13,7 +13,7 @@ from radkit.cli.common import json_option, print_json, print_table
 from radkit.cli.trace.options import StatusReporter, excerpt_options, open_excerpt
 
 if TYPE_CHECKING:
-    from radkit.analysis.excerpt import Excerpt
+    from radkit.analysis.history.excerpt import Excerpt
     from radkit.trace.events import Event
     from radkit.trace.words import Names
 
@@ -91,7 +91,7 @@ def _line(event: "Event", names: "Names", several: bool, coloured: bool) -> str:
 
 
 def _print_pane(excerpt: "Excerpt", pane: str, text: str, as_json: bool) -> None:
-    from radkit.analysis.panes import PANES, pane_rows
+    from radkit.analysis.views.panes import PANES, pane_rows
 
     rows, names = pane_rows(pane, *excerpt.state(), text), excerpt.history.names
     if as_json:

@@ -8,7 +8,7 @@ from radkit.cli.common import json_option, print_json, print_table
 from radkit.cli.trace.options import excerpt_options, open_excerpt
 
 if TYPE_CHECKING:
-    from radkit.analysis.statistics import Spread, Statistics
+    from radkit.analysis.views.statistics import Spread, Statistics
     from radkit.trace.words import Names
 
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @json_option
 def stats(as_json: bool, **choice: Any) -> None:
     """Count events, and time fetches and reactor turns."""
-    from radkit.analysis.statistics import statistics
+    from radkit.analysis.views.statistics import statistics
 
     with open_excerpt(**choice) as excerpt:
         figures, names = statistics(excerpt.picked()), excerpt.history.names

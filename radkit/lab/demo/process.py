@@ -15,8 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Self
 
-from radkit.analysis.opening import open_source
-from radkit.analysis.source import Source
+from radkit.analysis.sources import Source, open_source
 from radkit.lab.demo.network import DemoNetwork
 from radkit.lab.demo.stories import STORIES, Lines
 from radkit.lab.errors import LabError, look_up

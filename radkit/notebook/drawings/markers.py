@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import log10
 
-from radkit.analysis.holdings import Holding, Instant, MarkerRow, marker_rows
 from radkit.analysis.moments import Moment
+from radkit.analysis.views.markers import Holding, Instant, MarkerRow, marker_rows
 from radkit.notebook.drawings.tones import HOLDERS
 from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture, Tone, width_of
 from radkit.trace.events.base import FaultInjected

@@ -1,7 +1,7 @@
 """The way of one fetch, as a line that goes out through the layers and comes back."""
 
 from radkit.analysis.moments import Moment
-from radkit.analysis.onion import Hop, hops
+from radkit.analysis.views.onion import Hop, hops
 from radkit.notebook.drawings.tones import LAYERS
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
 from radkit.trace.words import duration

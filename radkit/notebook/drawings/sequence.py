@@ -1,7 +1,7 @@
 """The sequence diagram: lifelines for the layers of each node, and a row for each beat."""
 
 from radkit.analysis.moments import Moment
-from radkit.analysis.sequence import LAYERS, WIRE, Beat, Party, Topic, latest_beats
+from radkit.analysis.views.sequence import LAYERS, WIRE, Beat, Party, Topic, latest_beats
 from radkit.notebook.drawings import tones
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone, fitted, width_of
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from radkit.analysis.moments import Moment, latest_turns
-from radkit.analysis.turns import gist_of, turn_row
+from radkit.analysis.moments import Moment
+from radkit.analysis.views.turns import gist_of, latest_turns, turn_row
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import Acted, Commanded, Reacted, TimerFired

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from radkit.analysis.filter import EVENTS, Schema
-from radkit.analysis.matches import Wanted
+from radkit.analysis.history.matches import Wanted
 from radkit.trace.events import Event
 from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.words import harmless

@@ -6,9 +6,9 @@ from itertools import groupby
 from typing import Any
 
 from radkit.analysis import views
-from radkit.analysis.checks.finding import Scene
-from radkit.analysis.timelines import Timeline, columns_of, timelines
+from radkit.analysis.checks import Scene
 from radkit.analysis.views import FetchRow, QueueRow, WaiterRow
+from radkit.analysis.views.markers import Timeline, columns_of, timelines
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column

@@ -6,11 +6,10 @@ from typing import Any
 import msgspec
 
 from radkit.analysis import views
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.checks.markers import leak_finding
-from radkit.analysis.custody import Custody, custody
-from radkit.analysis.matches import Wanted
-from radkit.analysis.onion import Hop, hops
+from radkit.analysis.history.matches import Wanted
+from radkit.analysis.views.onion import Custody, Hop, custody, hops
 from radkit.trace.state import Fetch
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs

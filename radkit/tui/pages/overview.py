@@ -6,9 +6,8 @@ from typing import Any
 import msgspec
 
 from radkit.analysis import views
-from radkit.analysis.checks import Finding
-from radkit.analysis.checks.finding import Scene
-from radkit.analysis.standings import Standing, Standings, pulse_of
+from radkit.analysis.checks import Finding, Scene
+from radkit.analysis.views.standings import Standing, Standings, pulse_of
 from radkit.trace.words import counted, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column

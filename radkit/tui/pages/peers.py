@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from radkit.analysis import views
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.views import PeerRow, StreamRow
 from radkit.trace.words import amount, counted, duration
 from radkit.tui import signs

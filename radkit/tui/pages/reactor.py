@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from radkit.analysis import views
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import longest_step
-from radkit.analysis.matches import Wanted
-from radkit.analysis.turns import TurnRow, events_of_turn, gist_of, steps_of, turn_row
+from radkit.analysis.history.matches import Wanted
+from radkit.analysis.views.turns import TurnRow, events_of_turn, gist_of, steps_of, turn_row
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import STEPS, TurnEnded
 from radkit.trace.state import SlowTurn

@@ -7,8 +7,8 @@ import msgspec
 from radkit.analysis.causes import Chain, why
 from radkit.analysis.checks import Finding
 from radkit.analysis.filter import EVENTS, Schema
-from radkit.analysis.standings import Standing
-from radkit.analysis.timelines import Timeline
+from radkit.analysis.views.markers import Timeline
+from radkit.analysis.views.standings import Standing
 from radkit.trace.events import Event
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from radkit.analysis import views
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.views import WorkerRow
 from radkit.trace.words import duration
 from radkit.tui import signs

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from radkit.analysis.source import SourceError
+from radkit.analysis.sources import SourceError
 from radkit.trace.reading import GZIP_MAGIC, LineBuffer, TraceError
 
 CHUNK_SIZE = 1 << 18

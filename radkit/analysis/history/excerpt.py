@@ -7,8 +7,8 @@ from typing import Self
 from msgspec import Struct
 
 from radkit.analysis.filter import Selection, parse_duration
-from radkit.analysis.history import History
-from radkit.analysis.source import POLL_SECONDS, Source
+from radkit.analysis.history.history import History
+from radkit.analysis.sources import POLL_SECONDS, Source
 from radkit.protocol.errors import InvalidValueError
 from radkit.trace.events import Event
 from radkit.trace.file import summary_of

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 
-from radkit.analysis.history import History
+from radkit.analysis.history.history import History
 from radkit.trace.events import Event
 
 _SLICE_EVENTS = 1_000

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from radkit.analysis.blocks import SPOOL_LIMIT
-from radkit.analysis.merged import MergedSource
-from radkit.analysis.recorded import FileSource
-from radkit.analysis.source import BusSource, MemorySource, NoNodeError, Source, SourceError
+from radkit.analysis.errors import NoNodeError, SourceError
+from radkit.analysis.sources.file import FileSource
+from radkit.analysis.sources.memory import BusSource, MemorySource
+from radkit.analysis.sources.merged import MergedSource
+from radkit.analysis.sources.source import Source
 from radkit.control.paths import default_home, radicle_home
 from radkit.trace.bus import Bus
 from radkit.trace.events import EVENT_TYPES, Event
 from radkit.trace.reading import CHUNK_SIZE
-
-__all__ = ["NoNodeError", "Target", "open_source"]
 
 _HEAD_BYTES = 1 << 16
 _LOGGED_EVENT = re.compile(rb'^(?:\S+Z [A-Z]+ +|\{"event":")([a-z]+\.[a-z-]+)[ "]', re.MULTILINE)
@@ -131,7 +131,7 @@ def _open_file(path: Path, follow: bool) -> Source:
 
 
 def _open_running(home: Path, log: Path | None) -> Source:
-    from radkit.analysis.live import NodeSource
+    from radkit.analysis.sources.node import NodeSource
     from radkit.control.errors import RefusedError
 
     try:

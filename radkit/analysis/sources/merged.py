@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
-from radkit.analysis.source import POLL_SECONDS, About, Source
+from radkit.analysis.sources.source import POLL_SECONDS, About, Source
 from radkit.trace.events import Event
 from radkit.trace.events.base import Gap
 from radkit.trace.file import Header

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from radkit.analysis.checks.finding import Scene
+from radkit.analysis.checks import Scene
 from radkit.analysis.explain import explain_for
 from radkit.analysis.lookup import repositories_of
 from radkit.trace.state import NodeState, Repository

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from radkit.analysis.history import History
+from radkit.analysis.moments import Moment
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import (
     STEPS,
@@ -59,6 +60,18 @@ def events_of_turn(history: History, position: int) -> list[Event]:
     elif type(history[first]) is TurnEnded:
         first += 1  # The beginning of this turn was lost.
     return [e for e in history.events(first, position + 1) if e.node == last.node and e.thread == last.thread]
+
+
+def latest_turns(moment: Moment, node: str, count: int) -> list[list[Event]]:
+    """The events of each of a node's last `count` whole turns, oldest first."""
+    turns: list[list[Event]] = []
+    for index in reversed(range(len(moment.events))):
+        event = moment.events[index]
+        if type(event) is TurnEnded and event.node == node:
+            turns.insert(0, events_of_turn(moment.history, moment.positions[index]))
+            if len(turns) == count:
+                break
+    return turns
 
 
 def turn_row(events: list[Event]) -> TurnRow:

@@ -17,8 +17,8 @@ import msgspec
 
 from radkit.analysis.blocks import Block, replacing
 from radkit.analysis.checks import Finding, findings
-from radkit.analysis.source import POLL_SECONDS, Source
-from radkit.analysis.store import EventStore
+from radkit.analysis.history.store import EventStore
+from radkit.analysis.sources import POLL_SECONDS, Source
 from radkit.trace.events import Event
 from radkit.trace.file import CHECKPOINT_EVENTS, TraceWriter, summary_of
 from radkit.trace.model import copy_of, fold

@@ -6,7 +6,7 @@ It is in one of three states. *Following*, it stays on the newest event. *Paused
 
 from collections.abc import Callable
 
-from radkit.analysis.history import History
+from radkit.analysis.history.history import History
 from radkit.trace.events import Event
 from radkit.trace.model import fold
 from radkit.trace.state import Model
