@@ -86,7 +86,7 @@ class Inspector(CanvasApp[None]):
             now = time.monotonic()
             news = desk.take_in(now - last)
             stale, last = stale or news, now
-            ticking = desk.narration or desk.view.history.source.now() is not None
+            ticking = desk.narration or desk.view.source.now() is not None
             if now - drawn_at >= (interval if stale else CLOCK_SECONDS) and (stale or ticking):
                 began = time.monotonic()
                 desk.view.renew()

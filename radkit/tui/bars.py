@@ -9,7 +9,7 @@ from radkit.tui.view import View
 
 
 def header(view: View, title: str, width: int) -> Line:
-    scenes = view.moment.scenes
+    scenes = view.scenes
     who: Line = [(f"{len(scenes)} nodes", "teal")] if len(scenes) > 1 else []
     if len(scenes) == 1:
         who = view.peer(scenes[0].node.id)
@@ -45,7 +45,7 @@ def time_bar(view: View, width: int) -> tuple[Line, range]:
 
 
 def _mode(view: View) -> Span:
-    playhead, source = view.playhead, view.history.source
+    playhead, source = view.playhead, view.source
     if playhead.state == "paused":
         return " ‖ PAUSED ", "badge warn"
     if playhead.state == "playing":

@@ -91,11 +91,10 @@ def _next_level(desk: Desk) -> None:
 
 def _next_node(desk: Desk) -> None:
     view = desk.view
-    choices = ["", *view.playhead.capture.model.nodes]
+    choices = ["", *view.nodes]
     if len(choices) < 3:
         raise RadkitError("There is only one node. Name several sources to see them on one timeline.")
     view.only = choices[(choices.index(view.only) + 1) % len(choices)]
-    view.renew()
 
 
 def _zoom(desk: Desk, closer: bool) -> None:

@@ -50,7 +50,7 @@ class Desk:
         self.title = history.source.about.title
         self.narration: Callable[[], str] | None = None
         self.look = Look()
-        self.pages = [page(self.view) for page in PAGES]
+        self.pages: list[Page] = [page(self.view) for page in PAGES]
         self.tab = self.pages[0]
         self.over: list[Page] = []
         """Pages that lie over the tab until they are closed, such as help."""
@@ -89,7 +89,7 @@ class Desk:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.view.playhead.capture.close()
+        self.view.capture.close()
 
     # Pages and panes.
 
@@ -137,7 +137,7 @@ class Desk:
 
     def take_in(self, seconds: float) -> bool:
         """Let `seconds` pass: capture, play and search on. Returns whether there may be news to draw."""
-        playhead, source = self.view.playhead, self.view.playhead.capture.source
+        playhead, source = self.view.playhead, self.view.source
         before = source.status, source.caught_up, self._problem
         count, began = 0, time.monotonic()
         try:
@@ -162,7 +162,7 @@ class Desk:
     @property
     def in_a_hurry(self) -> bool:
         """Whether there is work in hand, as opposed to waiting for events."""
-        source = self.view.playhead.capture.source
+        source = self.view.source
         reading = not (source.caught_up or source.ended or self._problem)
         return reading or self._behind or bool(self._searching())
 
@@ -191,7 +191,7 @@ class Desk:
         trail = [(f" ▸ {page.title}", "strong") for page in self.over[-1:]]
         about = [(f"   {self.tab.about.capitalize()}", "dim")] if self.view.wide and not self.over else []
         lines = [bars.header(self.view, self.title, width), row + (trail if self.view.wide else []) + about]
-        if status := self._problem or self.view.history.source.status:
+        if status := self._problem or self.view.source.status:
             lines += [[(" ▲ ", "warn"), *line] for line in wrap((status, "warn"), width - 4)[:2]]
         if self.narration and (told := self.narration()):
             lines += [[(" ▌", "good"), *line] for line in wrap((told, "strong"), width - 3)[:2]]
@@ -217,12 +217,12 @@ class Desk:
         return [time_bar, bars.key_bar(self._hints(), width)]
 
     def _hints(self) -> list[tuple[str, str]]:
-        running = self.view.history.source.about.live
+        running = self.view.source.about.live
         space = "pause" if self.view.playhead.state == "playing" or running else "play"
         if running and self.view.playhead.state == "paused":
             space = "go live"
         why, *rest = [(key, space if key == "space" else word) for key, word in _HINTS]
-        nodes = [("n", "node")] if len(self.view.playhead.capture.model.nodes) > 1 else []
+        nodes = [("n", "node")] if len(self.view.nodes) > 1 else []
         first = [*self.page.hints, why] if self.over else [why, *self.page.hints]
         return list(dict.fromkeys([*first, *rest, *nodes, *_MORE_HINTS, ("?", "help"), ("q", "quit")]))
 
@@ -233,7 +233,6 @@ class Desk:
             self.turn_to(pages[0].title)
         elif y == self.size[1] - 2 and x in self._track:
             self.view.playhead.seek_share((x - self._track.start) / max(len(self._track) - 1, 1))
-            self.view.renew()
         elif place := self._point_at(x, y):
             self.pane.click(y - self._page_top - place.top - 1)
 

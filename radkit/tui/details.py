@@ -11,7 +11,6 @@ from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, labelled, wrap
-from radkit.tui.listings import entry_data
 from radkit.tui.panes import Companion
 from radkit.tui.view import Entry
 
@@ -20,21 +19,11 @@ _STAMPS = ("event", "seq", "time", "node", "thread", "turn", "cause")
 _LONGEST_VALUE = 2_000
 
 
-def described(event: Event) -> dict[str, Any]:
-    """An event as data, with the message in it decoded."""
-    fields: dict[str, Any] = msgspec.to_builtins(event)
-    return fields | {"message": message} if (message := describe_message(event)) else fields
-
-
-def data_of(entry: Entry) -> dict[str, Any]:
-    return described(entry.row) if isinstance(entry.row, Event) else entry_data(entry)
-
-
 class Details(Companion):
     title = "Details"
 
-    def data(self) -> list[Any]:
-        return [data_of(entry)] if (entry := self.selected()) else []
+    def data_of(self, entry: Entry) -> list[Any]:
+        return [entry.data()]
 
     def wanted_height(self, width: int) -> int:
         return ENDLESS  # A pane that changed its size with each row would shake the list beside it.
@@ -44,12 +33,9 @@ class Details(Companion):
         entry = self.selected()
         return [(harmless(entry.row.name), "")] if entry and isinstance(entry.row, Event) else title, note
 
-    def lines(self, width: int) -> list[Line]:
-        entry = self.selected()
-        if entry is None:
-            return [[("Nothing is chosen.", "dim")]]
+    def lines_of(self, entry: Entry, width: int) -> list[Line]:
         if not isinstance(event := entry.row, Event):
-            return self._fields(entry_data(entry), width)
+            return self._fields(entry.data(), width)
         # A checkpoint holds the whole state, which is what the other pages are for.
         fields = msgspec.to_builtins(event) if type(event) is not Checkpoint else {"seq": event.seq}
         message = describe_message(event)

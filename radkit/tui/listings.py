@@ -84,7 +84,7 @@ class Listing(Pane):
             self.select(self._top + line - 1)
 
     def data(self) -> Iterator[Any]:
-        return (entry_data(self.entry(index)) for index in range(self.count()))
+        return (self.entry(index).data() for index in range(self.count()))
 
     def heading(self) -> tuple[Line, Line]:
         title = [(self.title, ""), *([(f" /{self.filter_text}", "warn")] if self.filter_text else [])]
@@ -147,7 +147,7 @@ class Table(Listing):
 
     def entries(self) -> list[Entry]:
         if self._loaded != (wanted := (self.view.moment, self.question())):
-            entries = [Entry(scene.node.id, row) for scene in self.view.scenes() for row in self.rows(scene)]
+            entries = [Entry(scene.node.id, row) for scene in self.view.scenes for row in self.rows(scene)]
             if self.filter_text:
                 entries = list(filter(self.parsed(self.filter_text).test, entries))
             self._entries = sorted(entries, key=self.rank)
@@ -185,7 +185,7 @@ class Feed(Listing):
     def wanted(self) -> Wanted | None: ...
 
     @abstractmethod
-    def row_at(self, position: int) -> Any: ...
+    def entry_at(self, position: int) -> Entry: ...
 
     def question(self) -> object:
         names = len(self.view.moment.names_by_id) if self.filter_text else 0
@@ -205,6 +205,10 @@ class Feed(Listing):
         self._matches.search(self.view.history, moment.position, budget)
         return self._matches
 
+    def all_positions(self) -> Sequence[int]:
+        """Finish the search, however long that takes."""
+        return self.search(budget=float("inf")).positions
+
     def matches(self) -> Matches:
         current = self._searched is self.view.moment and self._question == self.question()
         return self._matches if current else self.search()
@@ -213,19 +217,16 @@ class Feed(Listing):
         return len(self.matches().positions)
 
     def entry(self, index: int) -> Entry:
-        position = self.matches().positions[index]
-        return Entry(self.view.history[position].node, self.row_at(position), position)
+        return self.entry_at(self.matches().positions[index])
 
     def cursor(self) -> int:
         return self.matches().index_at(self.view.moment.position)
 
     def select(self, index: int) -> None:
         self.view.playhead.seek(self.matches().positions[index])
-        self.view.renew()
 
     def data(self) -> Iterator[Any]:
-        self.search(budget=float("inf"))
-        return super().data()
+        return (self.entry_at(position).data() for position in self.all_positions())
 
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()
@@ -247,10 +248,6 @@ class Feed(Listing):
 
     def _marked(self, row: Line, past_cursor: int, width: int, focused: bool) -> Line:
         return super()._marked(styled(row, "later") if past_cursor > 0 else row, past_cursor, width, focused)
-
-
-def entry_data(entry: Entry) -> dict[str, Any]:
-    return {"node": entry.node, **msgspec.to_builtins(entry.row)}
 
 
 def _of_row(get: Callable[[Any], Any]) -> Callable[[Entry], Any]:

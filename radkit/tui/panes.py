@@ -4,9 +4,12 @@ Each can give what it shows as data, which is what `--json` and saving use.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import msgspec
+
+from radkit.protocol.errors import InvalidValueError
 from radkit.tui.drawing.layout import Tile
 from radkit.tui.drawing.text import Line
 from radkit.tui.view import Entry, View
@@ -28,7 +31,19 @@ class Pane(Tile):
         """Move the cursor, or scroll."""
 
     @abstractmethod
-    def data(self) -> Iterable[Any]: ...
+    def data(self) -> Iterable[Any]:
+        """What it shows, as values that msgspec can encode."""
+
+    def json(self) -> Iterator[bytes]:
+        """An array with a row on each line, so that any number can be written without holding them all."""
+        lead = b"[\n"
+        for row in self.data():
+            yield lead + msgspec.json.encode(row)
+            lead = b",\n"
+        yield b"[]\n" if lead == b"[\n" else b"\n]\n"
+
+    def set_filter(self, text: str) -> None:
+        raise InvalidValueError("this pane has no rows to filter")
 
     def click(self, line: int) -> None:
         """A line of the pane was clicked."""
@@ -66,9 +81,23 @@ class Sheet(Pane):
 class Companion(Sheet):
     """A sheet about whichever row is chosen in another pane."""
 
+    empty = "Nothing is chosen."
+
     def __init__(self, view: View, chosen: Callable[[], Entry | None]) -> None:
         super().__init__(view)
         self._chosen = chosen
 
     def selected(self) -> Entry | None:
         return self._chosen()
+
+    @abstractmethod
+    def data_of(self, entry: Entry) -> Iterable[Any]: ...
+
+    @abstractmethod
+    def lines_of(self, entry: Entry, width: int) -> list[Line]: ...
+
+    def data(self) -> Iterable[Any]:
+        return self.data_of(entry) if (entry := self.selected()) else []
+
+    def lines(self, width: int) -> list[Line]:
+        return self.lines_of(entry, width) if (entry := self.selected()) else [[(self.empty, "dim")]]

@@ -20,8 +20,8 @@ from radkit.tui.prompts import Choice, Picker, trouble
 
 
 def node_choices(desk: Desk) -> list[Choice]:
-    model = desk.view.playhead.capture.model
-    nodes = [model.nodes[nid] for nid in desk.homes if nid in model.nodes and desk.view.only in ("", nid)]
+    model = desk.view.capture.model
+    nodes = [model.nodes[nid] for nid in desk.homes if nid in model.nodes and desk.view.shows(nid)]
     choices = []
     for node in nodes:
         remote = Remote(desk, node, Names(model))
@@ -42,7 +42,7 @@ class Remote:
         self._client = Client.for_home(desk.homes[node.id])
 
     def ask_connect(self) -> None:
-        others = self._desk.view.playhead.capture.model.nodes.values()
+        others = self._desk.view.nodes.values()
         addresses = {other.id: other.listening[0] for other in others if other.listening}
         addresses |= {s.peer: s.address for s in self._node.sessions.values() if s.link == "outbound"}
         choices = [
@@ -78,7 +78,7 @@ class Remote:
         self._desk.prompt = Picker(label, choices, then, "Type or paste a node id.")
 
     def _ask_repository(self, label: str, then: Callable[[str], None]) -> None:
-        nodes = (self._node, *self._desk.view.playhead.capture.model.nodes.values())
+        nodes = (self._node, *self._desk.view.nodes.values())
         rids = dict.fromkeys(rid for node in nodes for rid in repositories_of(node))
         choices = [Choice(self.names.repo(rid), partial(then, rid)) for rid in rids]
         self._desk.prompt = Picker(label, choices, then, "Type or paste a repository id, rad:z…")

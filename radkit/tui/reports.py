@@ -1,9 +1,5 @@
 """Findings and explanations as paragraphs, in the words that `doctor` and `explain` print."""
 
-from typing import Any
-
-import msgspec
-
 from radkit.analysis.checks import Finding
 from radkit.analysis.diagnosis import judge
 from radkit.analysis.explain import Explanation, explain_for
@@ -14,7 +10,7 @@ from radkit.tui.view import Entry, View
 
 def verdict(view: View) -> tuple[Span, Line]:
     """How things stand: in a word or two, and as a sentence for when there are no findings."""
-    moment, source = view.moment, view.playhead.capture.source
+    moment, source = view.moment, view.source
     word, summary = judge([scene.node for scene in moment.scenes], moment.findings)
     if word == "findings":
         grave = any(found.severity == "error" and not found.healed for found in moment.findings)
@@ -49,11 +45,6 @@ def finding_body(finding: Finding, width: int, brief: bool = False) -> list[Line
     return lines
 
 
-def explanation_of(view: View, entry: Entry | None) -> Explanation | None:
-    scene = view.scene_of(entry) if entry else None
-    return explain_for(scene, entry.row.rid) if entry and scene else None
-
-
 def explanation_lines(explanation: Explanation, width: int) -> list[Line]:
     style = {True: "good", False: "warn", None: ""}[explanation.up_to_date]
     lines = wrap([(f"{explanation.heading}: ", "strong"), (explanation.summary, f"{style} strong")], width)
@@ -67,13 +58,11 @@ class Explained(Companion):
     """Why the chosen repository is, or is not, up to date."""
 
     title = "Why"
+    empty = "No repository is chosen."
 
-    def data(self) -> list[Any]:
-        explanation = explanation_of(self.view, self.selected())
-        return [msgspec.to_builtins(explanation)] if explanation else []
+    def data_of(self, entry: Entry) -> list[Explanation]:
+        scene = self.view.scene_of(entry)
+        return [explain_for(scene, entry.row.rid)] if scene else []
 
-    def lines(self, width: int) -> list[Line]:
-        explanation = explanation_of(self.view, self.selected())
-        return (
-            explanation_lines(explanation, width) if explanation else [[("No repository is chosen.", "dim")]]
-        )
+    def lines_of(self, entry: Entry, width: int) -> list[Line]:
+        return [line for one in self.data_of(entry) for line in explanation_lines(one, width)]

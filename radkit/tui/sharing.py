@@ -10,7 +10,6 @@ import msgspec
 
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.tui.desk import Desk
-from radkit.tui.details import data_of
 from radkit.tui.drawing.picture import as_svg, as_text
 from radkit.tui.pages.events import Events
 from radkit.tui.prompts import Prompt
@@ -28,7 +27,7 @@ def json_array(rows: Iterable[Any]) -> Iterator[bytes]:
 
 
 def copy_row(desk: Desk) -> None:
-    _copy(desk, msgspec.json.format(msgspec.json.encode(data_of(desk.chosen()))).decode(), "the row")
+    _copy(desk, msgspec.json.format(msgspec.json.encode(desk.chosen().data())).decode(), "the row")
 
 
 def copy_id(desk: Desk) -> None:
@@ -73,11 +72,11 @@ def save(desk: Desk, path: Path) -> None:
     """The name says what to save. A trace has the events that the pane lists, or else all of them."""
     name, pane = path.name.lower(), desk.pane
     if name.endswith((".jsonl", ".jsonl.gz")):
-        positions = pane.search(budget=float("inf")).positions if isinstance(pane, Events) else None
+        positions = pane.all_positions() if isinstance(pane, Events) else None
         desk.view.history.save(path, positions=positions)
     elif name.endswith(".json"):
         with path.open("wb") as file:
-            file.writelines(json_array(pane.data()))
+            file.writelines(pane.json())
     elif name.endswith((".txt", ".svg")):
         render = as_svg if name.endswith(".svg") else as_text
         path.write_text(render(desk.draw(*desk.size), desk.look), encoding="utf-8")

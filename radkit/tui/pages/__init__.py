@@ -4,12 +4,11 @@ from radkit.tui.pages.events import EventsPage
 from radkit.tui.pages.markers import MarkersPage
 from radkit.tui.pages.onion import OnionPage
 from radkit.tui.pages.overview import OverviewPage
-from radkit.tui.pages.page import Page
 from radkit.tui.pages.peers import PeersPage
 from radkit.tui.pages.reactor import ReactorPage
 from radkit.tui.pages.workers import WorkersPage
 
-PAGES: tuple[type[Page], ...] = (
+PAGES = (
     OverviewPage,
     ReactorPage,
     MarkersPage,

@@ -1,21 +1,17 @@
 """Every event, and each one's fields and message."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from radkit.analysis.filter import EVENTS, Schema
 from radkit.analysis.history.matches import Wanted
 from radkit.trace.events import Event
 from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.words import harmless
 from radkit.tui import signs
-from radkit.tui.details import Details, described
+from radkit.tui.details import Details
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, styled
 from radkit.tui.listings import Feed
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane
 from radkit.tui.view import Entry, View
 
 LEVELS = ("trace", "info", "warn", "debug")
@@ -52,12 +48,7 @@ class Events(Feed):
     def question(self) -> object:
         # An age changes with time, so a filter that asks for one is put again every second.
         second = self.view.moment.now // SECOND_NS if self.filter_uses_clock else 0
-        return (
-            super().question(),
-            self.level,
-            self.among,
-            second,
-        )
+        return super().question(), self.level, second
 
     def wanted(self) -> Wanted | None:
         level = f"level>={self.level}" if self.level != "trace" else ""
@@ -69,12 +60,9 @@ class Events(Feed):
         first, *rest = tests
         return lambda _, event: first(event) and all(test(event) for test in rest)
 
-    def row_at(self, position: int) -> Event:
-        return self.view.history[position]
-
-    def data(self) -> Iterator[Any]:
-        positions = self.search(budget=float("inf")).positions
-        return (described(self.row_at(position)) for position in positions)
+    def entry_at(self, position: int) -> Entry:
+        event = self.view.history[position]
+        return Entry(event.node, event, position)
 
     def columns(self) -> list[Column]:
         digits = 6 if self.view.wide and self.level == "trace" else 3
@@ -92,10 +80,10 @@ class EventsPage(Page):
     about = "everything that happened, with decoded messages"
     hints = (("v", "level"), ("enter", "details"))
 
-    def make_panes(self) -> dict[str, Pane]:
-        self.events = Events(self.view)
-        self.details = Details(self.view, self.events.selected)
-        return {"events": self.events, "event": self.details}
+    def __init__(self, view: View) -> None:
+        self.events = Events(view)
+        self.details = Details(view, self.events.selected)
+        super().__init__(view, {"events": self.events, "event": self.details})
 
     def arrange(self) -> Part:
         if self.view.wide:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, labelled
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Sheet
+from radkit.tui.panes import Sheet
 from radkit.tui.view import View
 
 Topics = dict[str, Sequence[tuple[str, str]]]
@@ -56,19 +56,15 @@ class HelpPage(Page):
     hints = (("esc", "back"), ("↑↓", "scroll"))
 
     def __init__(self, view: View, keys: Topics) -> None:
-        self._keys = keys
-        super().__init__(view)
-
-    def make_panes(self) -> dict[str, Pane]:
         asking: Topics = {"Questions": QUESTIONS}
-        if blind := self.view.history.source.about.blind:
+        if blind := view.source.about.blind:
             asking["What this source cannot show"] = [("·", sentence) for sentence in blind]
         filters: Topics = {"Filters": FILTERS}
-        self.whole = Guide(self.view, "Help", asking | self._keys | filters)
-        first, second, *rest = self._keys.items()
-        self.asking = Guide(self.view, "Help", asking | dict([first, second]) | filters)
-        self.keys = Guide(self.view, "More keys", dict(rest))
-        return {"help": self.whole, "questions": self.asking, "keys": self.keys}
+        self.whole = Guide(view, "Help", asking | keys | filters)
+        first, second, *rest = keys.items()
+        self.asking = Guide(view, "Help", asking | dict([first, second]) | filters)
+        self.keys = Guide(view, "More keys", dict(rest))
+        super().__init__(view, {"help": self.whole, "questions": self.asking, "keys": self.keys})
 
     def arrange(self) -> Part:
         return Beside(self.asking, self.keys) if self.view.wide else Stack(self.whole)

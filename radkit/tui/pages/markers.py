@@ -21,7 +21,6 @@ from radkit.tui.view import Entry, View
 
 _SHORTEST_WINDOW_NS = 10_000
 _ZOOM_FACTOR = 4
-_ACTIVE = ("leaked", "slow", "unknown", "running")
 
 
 class Timelines(Table):
@@ -126,7 +125,7 @@ class Fetches(Table):
 
 def doing(view: View, fetch: FetchRow, brief: bool = False) -> Words:
     """Where a fetch is and how far it has got, or why it failed."""
-    if fetch.state not in _ACTIVE:
+    if not fetch.holder:
         return view.moment.names.shorten(fetch.reason), "" if fetch.state != "success" else "dim"
     if fetch.holder != "worker":
         return [("held by ", "dim"), signs.holder(fetch.holder)]
@@ -200,16 +199,16 @@ class MarkersPage(Page):
     about = "each fetch, why it failed, the queue, and who waits"
     hints = ((", .", "hop"), ("z Z", "zoom"))
 
-    def make_panes(self) -> dict[str, Pane]:
-        view: View = self.view
+    def __init__(self, view: View) -> None:
         self.timelines, self.fetches = Timelines(view), Fetches(view)
         self.queue, self.waiters = Queue(view), Waiters(view)
-        return {
+        panes: dict[str, Pane] = {
             "markers": self.timelines,
             "fetches": self.fetches,
             "queue": self.queue,
             "waiters": self.waiters,
         }
+        super().__init__(view, panes)
 
     def arrange(self) -> Part:
         if self.view.wide:

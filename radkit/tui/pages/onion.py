@@ -1,9 +1,6 @@
 """The onion: one fetch on its way through the layers, and the hop at which its marker was dropped."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
-
-import msgspec
 
 from radkit.analysis import views
 from radkit.analysis.checks import Scene
@@ -37,10 +34,11 @@ _HOPS = {
 }
 
 
-def _fetch_of(view: View, entry: Entry | None) -> tuple[Scene, Fetch] | None:
-    scene = view.scene_of(entry) if entry else None
-    fetch = scene.node.fetch(entry.row.id) if entry and scene else None
-    return (scene, fetch) if scene and fetch else None
+def _fetch_of(view: View, entry: Entry) -> tuple[Scene, Fetch]:
+    """What a row of `Fetches` was made from."""
+    scene = next(scene for scene in view.scenes if scene.node.id == entry.node)
+    fetches = (*scene.node.active.values(), *scene.node.ended.values())
+    return scene, next(fetch for fetch in fetches if fetch.id == entry.row.id)
 
 
 class Route(Table):
@@ -58,8 +56,8 @@ class Route(Table):
         return super().question(), self._fetches.cursor(), self._fetches.filter_text
 
     def rows(self, scene: Scene) -> Sequence[Hop]:
-        chosen = _fetch_of(self.view, self._fetches.selected())
-        return hops(chosen[1]) if chosen and chosen[0] is scene else []
+        entry = self._fetches.selected()
+        return hops(_fetch_of(self.view, entry)[1]) if entry and entry.node == scene.node.id else []
 
     def key(self, row: Hop) -> Hashable:
         return row.step
@@ -112,17 +110,14 @@ class Holders(Companion):
     """The marker beside everything that could be holding it. For a leak, what was skipped and the cure."""
 
     title = "Who holds it"
+    empty = "No fetch is chosen."
 
-    def data(self) -> list[Any]:
-        chosen = _fetch_of(self.view, self.selected())
-        return [msgspec.to_builtins(custody(chosen[0].node, chosen[1]))] if chosen else []
+    def data_of(self, entry: Entry) -> list[Custody]:
+        scene, fetch = _fetch_of(self.view, entry)
+        return [custody(scene.node, fetch)]
 
-    def lines(self, width: int) -> list[Line]:
-        chosen = _fetch_of(self.view, self.selected())
-        if chosen is None:
-            return [[("No fetch is chosen.", "dim")]]
-        scene, fetch = chosen
-        row = views.fetch_row(scene.node, fetch, scene.now)
+    def lines_of(self, entry: Entry, width: int) -> list[Line]:
+        (scene, fetch), row = _fetch_of(self.view, entry), entry.row
         lines = _side_by_side(custody(scene.node, fetch), width) + [[]] * self.view.tall
         if fetch.leak:
             finding = leak_finding(scene, fetch)
@@ -153,14 +148,14 @@ def _side_by_side(held: Custody, width: int) -> list[Line]:
 class Layers(Companion):
     title = "Onion"
 
-    def data(self) -> list[Any]:
-        chosen = _fetch_of(self.view, self.selected())
-        return [msgspec.to_builtins(chosen[1])] if chosen else []
+    def data_of(self, entry: Entry) -> list[Fetch]:
+        return [_fetch_of(self.view, entry)[1]]
+
+    def lines_of(self, entry: Entry, width: int) -> list[Line]:
+        return draw_layers(entry.row if entry.row.holder else None, width)
 
     def lines(self, width: int) -> list[Line]:
-        chosen = _fetch_of(self.view, self.selected())
-        row = views.fetch_row(chosen[0].node, chosen[1], chosen[0].now) if chosen else None
-        return draw_layers(row if chosen and chosen[1].ended_at is None else None, width)
+        return super().lines(width) if self.selected() else draw_layers(None, width)
 
 
 class Story(Events):
@@ -194,18 +189,18 @@ class OnionPage(Page):
     about = "one fetch hop by hop: is its marker stuck, and where?"
     hints = ((", .", "hop"),)
 
-    def make_panes(self) -> dict[str, Pane]:
-        view = self.view
+    def __init__(self, view: View) -> None:
         self.fetches = fetches = Fetches(view)
         self.route, self.holders = Route(view, fetches), Holders(view, fetches.selected)
         self.layers, self.story = Layers(view, fetches.selected), Story(view, fetches)
-        return {
+        panes: dict[str, Pane] = {
             "fetches": fetches,
             "route": self.route,
             "holders": self.holders,
             "story": self.story,
             "onion": self.layers,
         }
+        super().__init__(view, panes)
 
     def arrive(self, chosen: Entry) -> None:
         row = chosen.row

@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-import msgspec
-
 from radkit.analysis import views
 from radkit.analysis.checks import Finding, Scene
 from radkit.analysis.views.standings import Standing, Standings, pulse_of
@@ -120,11 +118,10 @@ class Pulse(Sheet):
     title = "Pulse"
 
     def data(self) -> Iterator[Any]:
-        for scene in self.view.scenes():
-            yield {"node": scene.node.id, **msgspec.to_builtins(pulse_of(scene.node))}
+        return (Entry(scene.node.id, pulse_of(scene.node)).data() for scene in self.view.scenes)
 
     def lines(self, width: int) -> list[Line]:
-        scenes = list(self.view.scenes())
+        scenes = self.view.scenes
         names = [self.view.peer(scene.node.id, brief=True) for scene in scenes]
         margin = max(map(width_of, names), default=0) + 2 if self.view.several else 0
         lines = [fit(n, margin) + self._line(s, width - margin) for n, s in zip(names, scenes, strict=True)]
@@ -155,7 +152,7 @@ class BlindSpots(Sheet):
     title = "What this source cannot show"
 
     def data(self) -> Sequence[str]:
-        return self.view.history.source.about.blind
+        return self.view.source.about.blind
 
     def lines(self, width: int) -> list[Line]:
         return [line for text in self.data() for line in labelled("·", (harmless(text), "dim"), width, 2)]
@@ -166,14 +163,13 @@ class OverviewPage(Page):
     about = "what is wrong, and why each repository is behind"
     hints = (("tab", "pane"),)
 
-    def make_panes(self) -> dict[str, Pane]:
-        view = self.view
+    def __init__(self, view: View) -> None:
         self.findings, self.repositories = Findings(view), Repositories(view)
         self.explained = Explained(view, self.repositories.selected)
         self.pulse, self.blind = Pulse(view), BlindSpots(view)
         self.timelines = Timelines(view)
         self.lately = Events(view, "Lately", level="info")
-        return {
+        panes: dict[str, Pane] = {
             "findings": self.findings,
             "repositories": self.repositories,
             "explanation": self.explained,
@@ -182,6 +178,7 @@ class OverviewPage(Page):
             "lately": self.lately,
             "blind-spots": self.blind,
         }
+        super().__init__(view, panes)
 
     def arrange(self) -> Part:
         if self.focus is self.findings and not self.findings.count() and not self.findings.filter_text:

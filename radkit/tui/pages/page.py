@@ -14,14 +14,11 @@ class Page(ABC):
     hints: tuple[tuple[str, str], ...] = ()
     """Keys that matter here more than elsewhere, with a word for each."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, panes: dict[str, Pane]) -> None:
         self.view = view
-        self.panes = self.make_panes()
+        self.panes = panes
         """By the name that `--json` knows them by, in the order in which Tab visits them."""
-        self.focus = next(iter(self.panes.values()))
-
-    @abstractmethod
-    def make_panes(self) -> dict[str, Pane]: ...
+        self.focus = next(iter(panes.values()))
 
     @abstractmethod
     def arrange(self) -> Part: ...

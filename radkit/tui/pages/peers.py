@@ -3,8 +3,6 @@
 from collections.abc import Hashable
 from typing import Any
 
-from msgspec import to_builtins
-
 from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.views import PeerRow, StreamRow
@@ -16,8 +14,8 @@ from radkit.tui.drawing.text import Line, Words, joined, labelled
 from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Companion, Pane
-from radkit.tui.view import Entry
+from radkit.tui.panes import Companion
+from radkit.tui.view import Entry, View
 
 
 class Peers(Table):
@@ -61,14 +59,12 @@ def _ping(peer: PeerRow) -> str:
 
 class Comparison(Companion):
     title = "Is it really connected?"
+    empty = "No peer is chosen."
 
-    def data(self) -> list[Any]:
-        return [to_builtins(entry.row)] if (entry := self.selected()) else []
+    def data_of(self, entry: Entry) -> list[PeerRow]:
+        return [entry.row]
 
-    def lines(self, width: int) -> list[Line]:
-        entry = self.selected()
-        if entry is None:
-            return [[("No peer is chosen.", "dim")]]
+    def lines_of(self, entry: Entry, width: int) -> list[Line]:
         peer = entry.row
         retry = "" if peer.retry_in_ns is None else f"dials again in {duration(peer.retry_in_ns)}"
         belief = [peer.session or "no session", peer.session_link, "persistent" * peer.persistent, retry]
@@ -130,12 +126,15 @@ class PeersPage(Page):
     about = "is a peer really connected, and what is on its streams?"
     hints = (("tab", "pane"),)
 
-    def make_panes(self) -> dict[str, Pane]:
-        self.peers, self.streams = Peers(self.view), Streams(self.view)
-        self.comparison = Comparison(self.view, self.peers.selected)
+    def __init__(self, view: View) -> None:
+        self.peers, self.streams = Peers(view), Streams(view)
+        self.comparison = Comparison(view, self.peers.selected)
         among = "event=service.session,service.declined,wire.opened,wire.established,wire.conflict,wire.clos*"
-        self.changes = Events(self.view, "Comings and goings", among=among)
-        return {"peers": self.peers, "peer": self.comparison, "streams": self.streams, "links": self.changes}
+        self.changes = Events(view, "Comings and goings", among=among)
+        super().__init__(
+            view,
+            {"peers": self.peers, "peer": self.comparison, "streams": self.streams, "links": self.changes},
+        )
 
     def arrange(self) -> Part:
         if self.view.wide:

@@ -3,13 +3,11 @@
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-import msgspec
-
 from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import longest_step
 from radkit.analysis.history.matches import Wanted
-from radkit.analysis.views.turns import TurnRow, events_of_turn, gist_of, steps_of, turn_row
+from radkit.analysis.views.turns import Step, TurnRow, events_of_turn, gist_of, steps_of, turn_row
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import STEPS, TurnEnded
 from radkit.trace.state import SlowTurn
@@ -20,8 +18,8 @@ from radkit.tui.drawing.layout import ENDLESS, Beside, Part, Stack
 from radkit.tui.drawing.text import Line, bar, fit, joined, sparkline, spread
 from radkit.tui.listings import Feed, Table
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Companion, Pane, Sheet
-from radkit.tui.view import Entry
+from radkit.tui.panes import Companion, Sheet
+from radkit.tui.view import Entry, View
 
 _STEP_STYLES = ("dim", "warn", "teal", "violet", "good")
 _EVENTS_SHOWN = 200
@@ -31,11 +29,10 @@ class Health(Sheet):
     title = "Health"
 
     def data(self) -> Iterator[Any]:
-        for scene in self.view.scenes():
-            yield {"node": scene.node.id, **msgspec.to_builtins(views.reactor(scene.node, scene.now))}
+        return (Entry(s.node.id, views.reactor(s.node, s.now)).data() for s in self.view.scenes)
 
     def lines(self, width: int) -> list[Line]:
-        return [line for scene in self.view.scenes() for line in self._lines_of(scene, width)]
+        return [line for scene in self.view.scenes for line in self._lines_of(scene, width)]
 
     def _lines_of(self, scene: Scene, width: int) -> list[Line]:
         health = views.reactor(scene.node, scene.now)
@@ -69,17 +66,18 @@ class Turns(Feed):
         return "No turn has ended yet."
 
     def wanted(self) -> Wanted:
-        only, test = self.view.only, self.parsed(self.filter_text)
+        test = self.parsed(self.filter_text)
 
         def is_wanted(position: int, event: Event) -> bool:
-            if type(event) is not TurnEnded or only not in ("", event.node):
+            if type(event) is not TurnEnded or not self.view.shows(event.node):
                 return False
-            return not test or test(Entry(event.node, self.row_at(position)))
+            return not test or test(self.entry_at(position))
 
         return is_wanted
 
-    def row_at(self, position: int) -> TurnRow:
-        return turn_row(events_of_turn(self.view.history, position))
+    def entry_at(self, position: int) -> Entry:
+        events = events_of_turn(self.view.history, position)
+        return Entry(events[-1].node, turn_row(events), position)
 
     def columns(self) -> list[Column]:
         return [
@@ -99,8 +97,12 @@ class Turns(Feed):
         return Column(STEPS[index], lambda e: (duration(e.row.steps_ns[index]), style), right=True, spare=3)
 
     def _gist(self, entry: Entry) -> Line:
-        event = gist_of(events_of_turn(self.view.history, entry.position or 0))
+        event = gist_of(_events_of(self.view, entry))
         return self.view.say(event) if event else []
+
+
+def _events_of(view: View, turn: Entry) -> list[Event]:
+    return events_of_turn(view.history, turn.position or 0)
 
 
 def _shares(steps_ns: tuple[int, ...], width: int) -> Line:
@@ -116,14 +118,11 @@ def _shares(steps_ns: tuple[int, ...], width: int) -> Line:
 
 class Steps(Companion):
     title = "Five steps"
+    empty = "No turn is chosen."
     _unfolded = False
 
-    def _events(self) -> list[Event]:
-        entry = self.selected()
-        return events_of_turn(self.view.history, entry.position or 0) if entry else []
-
-    def data(self) -> list[Any]:
-        return msgspec.to_builtins(steps_of(events)) if (events := self._events()) else []
+    def data_of(self, entry: Entry) -> list[Step]:
+        return steps_of(_events_of(self.view, entry))
 
     def wanted_height(self, width: int) -> int:
         return len(STEPS) if not self.weight else ENDLESS
@@ -138,10 +137,8 @@ class Steps(Companion):
             title = [(f"Turn {row.turn}{where}", ""), (f" {parts}", "dim")]
         return title, note
 
-    def lines(self, width: int) -> list[Line]:
-        events = self._events()
-        if not events:
-            return [[("No turn is chosen.", "dim")]]
+    def lines_of(self, entry: Entry, width: int) -> list[Line]:
+        events = _events_of(self.view, entry)
         steps = steps_of(events)
         longest = max(step.took_ns for step in steps) or 1
         lines = []
@@ -191,10 +188,12 @@ class ReactorPage(Page):
     about = "is the loop healthy, and what was each turn spent on?"
     hints = (("[ ]", "turn"),)
 
-    def make_panes(self) -> dict[str, Pane]:
-        self.turns, self.health, self.slow = Turns(self.view), Health(self.view), SlowTurns(self.view)
-        self.steps = Steps(self.view, self.turns.selected)
-        return {"turns": self.turns, "steps": self.steps, "slow-turns": self.slow, "health": self.health}
+    def __init__(self, view: View) -> None:
+        self.turns, self.health, self.slow = Turns(view), Health(view), SlowTurns(view)
+        self.steps = Steps(view, self.turns.selected)
+        super().__init__(
+            view, {"turns": self.turns, "steps": self.steps, "slow-turns": self.slow, "health": self.health}
+        )
 
     def arrange(self) -> Part:
         self.steps.weight = 2 if self.view.tall else 0

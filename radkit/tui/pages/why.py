@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import msgspec
-
 from radkit.analysis.causes import Chain, why
 from radkit.analysis.checks import Finding
+from radkit.analysis.explain import explain_for
 from radkit.analysis.filter import EVENTS, Schema
 from radkit.analysis.views.markers import Timeline
 from radkit.analysis.views.standings import Standing
@@ -18,16 +17,9 @@ from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, wrap
 from radkit.tui.listings import Listing
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Sheet
-from radkit.tui.reports import explanation_lines, explanation_of, finding_body, finding_heading
+from radkit.tui.panes import Sheet
+from radkit.tui.reports import explanation_lines, finding_body, finding_heading
 from radkit.tui.view import Entry, View
-
-
-def position_of(view: View, entry: Entry) -> int | None:
-    """Where the event is that best explains a row."""
-    if entry.position is not None:
-        return entry.position if entry.position >= view.history.start else None
-    return view.history.position_of(entry.node, entry.row.seq, before=view.moment.position + 1)
 
 
 class Answer(Sheet):
@@ -37,13 +29,14 @@ class Answer(Sheet):
         super().__init__(view)
         self._entry = entry
         self.finding = entry.row if isinstance(entry.row, Finding) else None
-        self.explanation = explanation_of(view, entry) if isinstance(entry.row, Standing | Timeline) else None
+        scene = view.scene_of(entry) if isinstance(entry.row, Standing | Timeline) else None
+        self.explanation = explain_for(scene, entry.row.rid) if scene else None
 
     def selected(self) -> Entry:
         return self._entry
 
     def data(self) -> list[Any]:
-        return [msgspec.to_builtins(report) for report in (self.finding, self.explanation) if report]
+        return [report for report in (self.finding, self.explanation) if report]
 
     def lines(self, width: int) -> list[Line]:
         if self.finding:
@@ -60,7 +53,7 @@ class Causes(Listing):
 
     def __init__(self, view: View, entry: Entry) -> None:
         super().__init__(view)
-        position = position_of(view, entry)
+        position = view.position_of(entry)
         chain = Chain([], True) if position is None else why(view.history, position, view.moment.names)
         self._complete = chain.complete
         self._all = [Entry(step.event.node, step.event, step.position) for step in chain.steps]
@@ -124,13 +117,9 @@ class WhyPage(Page):
     hints = (("esc", "back"), ("m", "go to this moment"))
 
     def __init__(self, view: View, entry: Entry) -> None:
-        self._entry = entry
-        super().__init__(view)
-
-    def make_panes(self) -> dict[str, Pane]:
-        self.causes, self.answer = Causes(self.view, self._entry), Answer(self.view, self._entry)
-        self.details = Details(self.view, self.causes.selected)
-        return {"causes": self.causes, "answer": self.answer, "event": self.details}
+        self.causes, self.answer = Causes(view, entry), Answer(view, entry)
+        self.details = Details(view, self.causes.selected)
+        super().__init__(view, {"causes": self.causes, "answer": self.answer, "event": self.details})
 
     def arrange(self) -> Part:
         answer = self.answer if self.answer.data() else None
@@ -144,11 +133,7 @@ class DetailsPage(Page):
     hints = (("esc", "back"), ("y", "copy"))
 
     def __init__(self, view: View, entry: Entry) -> None:
-        self._entry = entry
-        super().__init__(view)
-
-    def make_panes(self) -> dict[str, Pane]:
-        return {"details": Details(self.view, lambda: self._entry)}
+        super().__init__(view, {"details": Details(view, lambda: entry)})
 
     def arrange(self) -> Part:
         return self.focus

@@ -14,8 +14,7 @@ from radkit.tui.drawing.text import Line, joined
 from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane
-from radkit.tui.view import Entry
+from radkit.tui.view import Entry, View
 
 
 class Workers(Table):
@@ -35,7 +34,7 @@ class Workers(Table):
 
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()
-        nodes = [scene.node for scene in self.view.scenes()]
+        nodes = [scene.node for scene in self.view.scenes]
         busy = sum(bool(worker.role) for node in nodes for worker in node.workers.values())
         waiting = sum(fetch.holder == "channel" for node in nodes for fetch in node.active.values())
         pool = sum(node.pool_size for node in nodes)
@@ -66,11 +65,11 @@ class WorkersPage(Page):
     about = "what each thread is doing, stage by stage"
     hints = (("tab", "pane"),)
 
-    def make_panes(self) -> dict[str, Pane]:
-        self.workers = Workers(self.view)
-        self.work = Events(self.view, "Their work", among="layer=worker")
+    def __init__(self, view: View) -> None:
+        self.workers = Workers(view)
+        self.work = Events(view, "Their work", among="layer=worker")
         self.work.weight = 2
-        return {"workers": self.workers, "work": self.work}
+        super().__init__(view, {"workers": self.workers, "work": self.work})
 
     def arrange(self) -> Part:
         return Stack(self.workers, self.work)
