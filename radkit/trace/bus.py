@@ -43,6 +43,7 @@ class Bus:
         return self._clock() - self._zero
 
     def publish(self, event: Event) -> int:
+        """Every event of a node comes through here, so this is most of what tracing costs."""
         event.node = self.node
         self._lock.acquire()  # `with` would add a fifth to the cost of an event.
         try:
@@ -52,8 +53,8 @@ class Bus:
             self._ring.append(event)
         finally:
             self._lock.release()
-        for subscription in self._subscriptions.get(type(event), ()):
-            subscription.put(event)
+        if type(event) in self._subscriptions:  # Few are, and asking is cheaper than an empty loop.
+            self._deliver(event)
         return event.seq
 
     def wants(self, kind: type[Event]) -> bool:
@@ -61,6 +62,9 @@ class Bus:
 
     def offer(self, event: Event) -> None:
         event.node, event.time, event.turn = self.node, self.now(), self.turn
+        self._deliver(event)
+
+    def _deliver(self, event: Event) -> None:
         for subscription in self._subscriptions.get(type(event), ()):
             subscription.put(event)
 

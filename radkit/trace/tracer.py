@@ -21,7 +21,7 @@ class Sink(Protocol):
 
 
 class Tracer:
-    """One thread's pen. With no sink it writes nowhere, which suits a layer that is used on its own.
+    """Emits one thread's events. With no sink they go nowhere, which suits a layer that is used on its own.
 
     `cause` is the event that this thread is now acting on, and every event emitted is stamped with it.
     Whatever crosses to another thread, or waits in a queue, carries a `cause` for the other end to pick up.
@@ -66,7 +66,7 @@ class Tracer:
 
 
 class TaskTracer(Tracer):
-    """A worker's pen for one task. It fills in whose task that is, so that Git code need not know."""
+    """A worker's tracer for one task. It fills in whose task that is, so that Git code need not know."""
 
     def __init__(self, worker: Tracer, *, peer: str, conn: int, stream: int, rid: str = "", fetch: int = 0):
         super().__init__(worker.sink, worker.thread)
