@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from radkit.analysis.filter import EVENTS, Field, FilterError, Kind, Schema, parse
 from radkit.analysis.filter.schema import annotated_fields
-from radkit.trace.events import EVENT_TYPES, fetcher, reactor, service, wire
+from radkit.trace.events import fetcher, reactor, service, wire
+from radkit.trace.reading import RECORD_TYPES, decode_lines
 
 SEED = "z6MknB8mgLALthx7D3P7j3BN3whDBBibtAjho68yf8Jiq2JW"
 LAPTOP = "z6MkvUJtYD9dHDJfpevWRT98mzDDpdAtmUjwyDSkyqksUr7C"
@@ -115,6 +116,12 @@ def test_an_error_draws_a_caret_and_no_escapes():
     assert str(caught.value).splitlines()[1:] == ["   [2J peeer=x", "       ^"]
 
 
+@pytest.mark.parametrize("text", ["event=trace.unknown", "event=trace.*", "layer=trace", "problem~damaged"])
+def test_a_damaged_line_can_be_found(text):
+    [damaged] = decode_lines(b'{"event":\n')
+    assert list(filter(parse(text), [*TRACE, damaged])) == [damaged]
+
+
 def test_names_learnt_later_are_used():
     names = {}
     wanted = parse("peer=seed", names=names)
@@ -147,7 +154,7 @@ def test_other_rows_have_fields_of_their_own():
 
 
 def test_a_field_means_the_same_in_every_type_of_event():
-    for kind in EVENT_TYPES.values():
+    for kind in RECORD_TYPES.values():
         for name, field in annotated_fields(kind):
             assert name == "time" or EVENTS.fields[name].kind is field.kind, (kind, name)
 

@@ -7,8 +7,9 @@ from string import Formatter
 from typing import Any, get_args
 
 from radkit.analysis.filter.schema import Field, Kind, Names, Schema, annotated_fields
-from radkit.trace.events import EVENT_TYPES, Event
+from radkit.trace.events import Event
 from radkit.trace.events.base import Level
+from radkit.trace.reading import RECORD_TYPES
 
 _STAMPS = frozenset({"node", "thread"})
 """Nearly every event has the same value in these, so a bare word that found them would hide nothing."""
@@ -42,12 +43,12 @@ class _EventSchema(Schema):
 
 def _event_fields() -> dict[str, Field]:
     fields: dict[str, Field] = {}
-    for kind in EVENT_TYPES.values():
+    for kind in RECORD_TYPES.values():
         for name, field in annotated_fields(kind):
             fields.setdefault(name, field)
-    layers = {kind: name.partition(".")[0] for name, kind in EVENT_TYPES.items()}
+    layers = {kind: name.partition(".")[0] for name, kind in RECORD_TYPES.items()}
     return fields | {
-        "event": Field(Kind.TEXT, attrgetter("__struct_config__.tag"), tuple(EVENT_TYPES)),
+        "event": Field(Kind.TEXT, attrgetter("__struct_config__.tag"), tuple(RECORD_TYPES)),
         "layer": Field(Kind.TEXT, lambda event: layers.get(type(event)), tuple(sorted(set(layers.values())))),
         "level": Field(Kind.RANK, attrgetter("level"), get_args(Level)),
         "time": Field(Kind.DURATION, attrgetter("time")),
