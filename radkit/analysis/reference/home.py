@@ -24,7 +24,7 @@ class HomeFacts:
         self._home = home
         self._pen = pen
         nodes = _rows(home / "node" / "node.db", "SELECT id, alias, timestamp FROM nodes")
-        self._untold_aliases = {nid: (alias, timestamp) for nid, alias, timestamp in nodes}
+        self._untold_aliases = {nid: (alias, timestamp) for nid, alias, timestamp in nodes or ()}
         self._untold_repositories = {f"rad:{path.name}" for path in (home / "storage").glob("z*")}
         self._told_repositories: set[str] = set()
         self._policies: set[tuple[str, str, str]] = set()
@@ -48,11 +48,13 @@ class HomeFacts:
     def update_policies(self) -> None:
         """`rad` changes these under the running node, which then logs nothing."""
         database = self._home / "node" / "policies.db"
-        stamp = [path.stat().st_mtime_ns for path in (database, Path(f"{database}-wal")) if path.exists()]
+        stamp = [_modified_ns(database), _modified_ns(Path(f"{database}-wal"))]
         if stamp == self._policies_stamp:
             return
         query = "SELECT id, policy, scope FROM seeding UNION ALL SELECT id, policy, '' FROM following"
-        policies = set(_rows(database, query))
+        if (rows := _rows(database, query)) is None:
+            return  # The next poll tries again.
+        policies = set(rows)
         gone = [(id_, "none", scope) for id_, _, scope in self._policies - policies]
         for id_, policy, scope in sorted(gone) + sorted(policies - self._policies):
             if id_.startswith("rad:"):
@@ -68,13 +70,21 @@ class HomeFacts:
             self._pen.emit(known, thread=OBSERVER)
 
 
-def _rows(database: Path, query: str) -> list[Any]:
+def _modified_ns(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:  # SQLite removes its write-ahead log whenever the last connection closes.
+        return 0
+
+
+def _rows(database: Path, query: str) -> list[Any] | None:
+    """`None` if the database cannot be read."""
     try:
         uri = f"{database.resolve().as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, uri=True, timeout=0.2)) as connection:
             return [row for row in connection.execute(query) if None not in row]
     except sqlite3.Error:
-        return []
+        return None
 
 
 def _repository(home: Path, rid: str) -> service.RepositoryKnown | None:
@@ -92,7 +102,8 @@ def _repository(home: Path, rid: str) -> service.RepositoryKnown | None:
             _, blob = tree_lookup_path(repo.__getitem__, commit.tree, b"embeds/radicle.json")
             document = msgspec.json.decode(repo[blob].as_raw_string())
             namespaces = {name.partition(b"/")[0] for name in repo.refs.keys(Ref(b"refs/namespaces"))}
-        title = str(document["payload"]["xyz.radicle.project"]["name"])
-        return service.RepositoryKnown(title, "visibility" not in document, len(namespaces), rid=rid)
+        title = str(document["payload"].get("xyz.radicle.project", {}).get("name", ""))
+        public = document.get("visibility", {}).get("type") != "private"
+        return service.RepositoryKnown(title, public, len(namespaces), rid=rid)
     except Exception:  # The node writes here as we read, and dulwich has many ways to say so.
         return None
