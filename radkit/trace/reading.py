@@ -19,7 +19,8 @@ from radkit.trace.state import Checkpoint, Unknown
 LINE_LIMIT = 64 << 20
 """The longest line, in bytes. Only a checkpoint of a very large node comes near it."""
 CHUNK_SIZE = 1 << 20
-GZIP_MAGIC = b"\x1f\x8b"
+
+_GZIP_MAGIC = b"\x1f\x8b"
 
 # msgspec raises these on bad JSON, on bad UTF-8 and on nesting too deep.
 _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -121,7 +122,7 @@ def _unknown(line: bytes) -> Unknown:
     return Unknown("unknown event", text, **stamp)
 
 
-class LineBuffer:
+class _LineBuffer:
     """Turns bytes that arrive in any pieces into runs of whole lines."""
 
     def __init__(self) -> None:
@@ -140,69 +141,75 @@ class LineBuffer:
         self._pieces, self._size = [data[cut:]], len(data) - cut
         return lines
 
-    def finish(self) -> bytes:
-        """The last line, if it lacks only its newline. One that was cut off is dropped."""
-        rest, self._pieces, self._size = b"".join(self._pieces), [], 0
-        try:
-            msgspec.json.decode(rest.removeprefix(codecs.BOM_UTF8), type=msgspec.Raw)
-        except _BAD_JSON:
-            return b""
-        return rest + b"\n"
 
-
-class TraceReader:
+class LineReader:
     """Reads a file, gzipped or not, a run of whole lines at a time. The file may still be growing."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, chunk_size: int = CHUNK_SIZE) -> None:
         self._file = file
-        self._buffer = LineBuffer()
-        self._input = file.read(CHUNK_SIZE)
-        self._inflater = zlib.decompressobj(GZIP_WINDOW) if self._input.startswith(GZIP_MAGIC) else None
+        self._chunk_size = chunk_size
+        self._buffer = _LineBuffer()
+        self._input = file.read(chunk_size)
+        self._inflater = zlib.decompressobj(GZIP_WINDOW) if self._input.startswith(_GZIP_MAGIC) else None
         self.compressed = self._inflater is not None
-        self.offset = 0
-        """Where the next line starts, in the uncompressed text."""
-        self._unread = b""
-        self.header = self._read_header()
 
     def read(self) -> bytes:
         """The next whole lines; none at the file's present end."""
-        lines, self._unread = self._unread, b""
-        while not lines and (data := self._read_text()):
-            lines = self._buffer.feed(data)
-        self.offset += len(lines)
-        return lines
+        while data := self._read_text():
+            if lines := self._buffer.feed(data):
+                return lines
+        return b""
 
     def finish(self) -> bytes:
-        """What is left of a file that will not grow any more."""
-        return self._buffer.finish()
-
-    def _read_header(self) -> Header:
-        if not self._input.strip():
-            raise TraceError("the file is empty")
-        text = b""
-        while len(text) < CHUNK_SIZE and b"\n" not in text.lstrip() and (data := self._read_text()):
-            text += data
-        line, newline, rest = text.lstrip().partition(b"\n")
-        header = decode_header(line)
-        self.offset = len(text) - len(rest)
-        self._unread = self._buffer.feed(rest) if newline else b""
-        return header
+        """The last line of a file that will not grow any more, with the newline that it lacks."""
+        return self._buffer.feed(b"\n")
 
     def _read_text(self) -> bytes:
-        while data := self._input or self._file.read(CHUNK_SIZE):
+        while data := self._input or self._file.read(self._chunk_size):
             self._input = b""
             if self._inflater is None:
                 return data
             if self._inflater.eof:  # Gzipped files may be joined end to end.
                 self._inflater = zlib.decompressobj(GZIP_WINDOW)
             try:
-                text = self._inflater.decompress(data, CHUNK_SIZE)
+                text = self._inflater.decompress(data, self._chunk_size)
             except zlib.error as error:
                 raise TraceError(f"its gzip data is damaged ({error})") from None
             self._input = self._inflater.unconsumed_tail or self._inflater.unused_data
             if text:
                 return text
         return b""
+
+
+class TraceReader(LineReader):
+    """Reads the header at once, and then the lines after it."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        if not self._input.strip():
+            raise TraceError("the file is empty")
+        text = b""
+        while len(text) < CHUNK_SIZE and b"\n" not in text.lstrip() and (data := self._read_text()):
+            text += data
+        line, _, rest = text.lstrip().partition(b"\n")
+        self.header = decode_header(line)
+        self.offset = len(text) - len(rest)
+        """Where the next line starts, in the uncompressed text."""
+        self._unread = self._buffer.feed(rest)
+
+    def read(self) -> bytes:
+        lines, self._unread = self._unread or super().read(), b""
+        self.offset += len(lines)
+        return lines
+
+    def finish(self) -> bytes:
+        """A last line that was cut off is dropped."""
+        line = super().finish()
+        try:
+            msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8), type=msgspec.Raw)
+        except _BAD_JSON:
+            return b""
+        return line
 
 
 def read_trace(path: str | PathLike[str]) -> tuple[Header, list[Event]]:

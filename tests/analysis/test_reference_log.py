@@ -142,6 +142,7 @@ VARIANTS = {
     ),
     "local-time": re.sub(r"(?m)^\S+Z", in_zone, STUCK),
     "journal": re.sub(r"(?m)^(?=.)", "Jan 04 08:51:55 host radicle-node[81]: ", STUCK),
+    "after-other-output": "Jan 04 08:51:54 host systemd[1]: Starting the node\n" * 400 + STUCK,
 }
 
 
@@ -276,6 +277,14 @@ def without_debug(log):
 )
 def test_a_log_that_cannot_show_markers_is_not_called_healthy(load, log):
     assert diagnose(load(log).history).verdict == "unknown"
+
+
+def test_a_debug_log_that_opens_with_polling_is_known_for_what_it_is(load):
+    polling = "2027-01-04T08:52:00.000Z INFO  service  Received command QueryState(..)\n" * 200
+    trace = load(polling + later(*WORKING))
+    assert trace.header.node == OTHER
+    assert [event.through for event in trace.filter(observer.Watching)] == ["debug-log"]
+    assert load(polling + CONNECTED).filter(observer.Watching)[0].through == "info-log"
 
 
 def test_a_log_at_level_info_claims_neither_a_count_of_refs_nor_to_be_up_to_date(load):

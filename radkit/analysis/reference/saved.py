@@ -1,9 +1,10 @@
 """What somebody saved of a reference node: its log, or the output of `rad node debug`."""
 
+import codecs
 import os
 import time
-import zlib
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from radkit.analysis.reference.blind import BLIND, MID_RUN, ONE_REPLY
 from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.file import LogFile
 from radkit.analysis.reference.log.lines import parse_lines
-from radkit.analysis.reference.log.reader import UNKNOWN_NODE, LogReader, log_kind, own_id
+from radkit.analysis.reference.log.reader import UNKNOWN_NODE, LogReader, log_kind, opens_with_start, own_id
 from radkit.analysis.reference.pen import OBSERVER
 from radkit.analysis.reference.polls import Polls
 from radkit.analysis.reference.suspicion import Poll
@@ -21,8 +22,8 @@ from radkit.analysis.sources import POLL_SECONDS, About, MemorySource, Source, S
 from radkit.control.replies import Debug, Session
 from radkit.trace.events import Event
 from radkit.trace.events.base import Gap
-from radkit.trace.file import GZIP_WINDOW, Header
-from radkit.trace.reading import GZIP_MAGIC
+from radkit.trace.file import Header
+from radkit.trace.reading import LineReader, TraceError
 
 LARGEST_REPLY = 64 << 20
 
@@ -31,16 +32,15 @@ _T = TypeVar("_T")
 
 def looks_like_log(head: bytes) -> bool:
     """Whether a file that starts with these bytes has a line of the reference's log in them."""
-    if head.startswith(GZIP_MAGIC):
-        try:
-            head = zlib.decompressobj(GZIP_WINDOW).decompress(head, len(head) * 16)
-        except zlib.error:
-            return False
-    return any(parse_lines(head))
+    lines = LineReader(BytesIO(head))
+    try:
+        return any(parse_lines(lines.read() + lines.finish()))
+    except TraceError:
+        return False
 
 
 def looks_like_debug_reply(head: bytes) -> bool:
-    return head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") and b'"fetching"' in head[:4096]
+    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{") and b'"fetching"' in head[:4096]
 
 
 class LogSource(Source):
@@ -56,8 +56,10 @@ class LogSource(Source):
         except SourceError:
             self._file.close()
             raise
-        node, kind = own_id(self._head), log_kind(self._head)
-        mid_run = b"Node ID is" not in self._head[:4096]
+        mid_run = not opens_with_start(self._head)
+        # A later run may log at another level, and shows that itself.
+        opening = self._head.partition(b"Starting node..")[0] if mid_run else self._head
+        node, kind = own_id(self._head), log_kind(opening)
         blind = BLIND[kind] + (MID_RUN,) * mid_run
         self.header = Header(
             source="reference-log", node=node, origin_ns=first.timestamp * 10**6, blind=blind

@@ -1,15 +1,13 @@
 """A log file's bytes, in runs of whole lines. The file may be gzipped, cut off, growing or replaced."""
 
-import gzip
 import mmap
 import os
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radkit.analysis.sources import SourceError
-from radkit.trace.reading import GZIP_MAGIC, LineBuffer, TraceError
+from radkit.trace.reading import LineReader, TraceError
 
 CHUNK_SIZE = 1 << 18
 
@@ -26,25 +24,18 @@ class LogFile:
 
     def _open(self) -> None:
         self._file = self.path.open("rb")
-        compressed = self._file.peek(len(GZIP_MAGIC)).startswith(GZIP_MAGIC)
-        self._text = gzip.GzipFile(fileobj=self._file) if compressed else self._file
-        self._buffer = LineBuffer()
+        self._lines = LineReader(self._file, CHUNK_SIZE)
 
     def read(self) -> bytes:
         """The next whole lines; none at the file's present end."""
         try:
-            while data := self._text.read1(CHUNK_SIZE):
-                if lines := self._buffer.feed(data):
-                    return lines
-        except EOFError:
-            pass  # The gzip data is cut off. What came before the cut is good.
-        except (TraceError, zlib.error, gzip.BadGzipFile) as error:
+            return self._lines.read()
+        except TraceError as error:
             raise SourceError(f"cannot read {self.path}: {error}") from None
-        return b""
 
     def finish(self) -> bytes:
         """The last line of a file that will not grow, if it has no newline."""
-        return self._buffer.feed(b"\n")
+        return self._lines.finish()
 
     def follow(self) -> bytes:
         """Like `read`, but go on to the new file if this one was rotated or emptied."""
@@ -73,6 +64,7 @@ class LogFile:
             stories = (_story(log, rid, peer, start) for rid, peer in markers if run < 0)
             lines = dict(line for story in stories for line in story)
         self._file.seek(start)
+        self._lines = LineReader(self._file, CHUNK_SIZE)
         return b"".join(lines[offset] for offset in sorted(lines))
 
     def close(self) -> None:

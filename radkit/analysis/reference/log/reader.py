@@ -1,6 +1,7 @@
 """Feeding a log's lines to the rules, across restarts of the node."""
 
 import re
+from itertools import islice
 
 from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.fetches import FetchRules
@@ -15,6 +16,8 @@ UNKNOWN_NODE = "reference"
 """Stands for the node's id in a log that does not give it."""
 
 _DETAILED = ("DEBUG", "TRACE")
+_OPENING_LINES = 32
+"""A starting node gives its id within this many lines."""
 _TURN_NS = 500 * 10**6
 """What a line sets off within its reactor turn has been logged by this much later."""
 
@@ -25,6 +28,11 @@ def own_id(head: bytes) -> str:
     """The id of the node that wrote the log."""
     found = _OWN_ID.search(head)
     return (found[1] or found[2]).decode() if found else UNKNOWN_NODE
+
+
+def opens_with_start(head: bytes) -> bool:
+    """Whether the log begins where a run of the node did."""
+    return any(line.message.startswith("Node ID is") for line in islice(parse_lines(head), _OPENING_LINES))
 
 
 def log_kind(data: bytes) -> str:
