@@ -2,24 +2,47 @@
 
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from radkit.analysis.checks.finding import Finding
 from radkit.analysis.checks.scene import Scene
 from radkit.trace.model.markers import ignored_disconnect
 from radkit.trace.state import Fetch, Leak, Note
 from radkit.trace.words import harmless
 
-WHAT_HAPPENED = {
-    "leak-1": "Leak 1: its Io.Fetch was taken from the outbox when the peer had no connection, and dropped",
-    "leak-2": "Leak 2: the worker's result came back to the reactor, and was dropped",
-    "channel-full": "Its Io.Fetch was taken from the outbox, but the task channel never took the task",
-    "other": "It is in no outbox, task channel, worker or result",
+
+class LeakWords(Struct, frozen=True):
+    briefly: str
+    evidence: str
+    skipped: str
+
+
+_WORDS = {
+    "leak-1": LeakWords(
+        "it was dropped on its way to a worker",
+        "Leak 1: its Io.Fetch was taken from the outbox when the peer had no connection, and dropped",
+        "Wire neither made a task of the Io.Fetch nor reported its failure to service.fetched",
+    ),
+    "leak-2": LeakWords(
+        "its worker's result was thrown away",
+        "Leak 2: the worker's result came back to the reactor, and was dropped",
+        "Wire did not pass the TaskResult to service.fetched",
+    ),
+    "channel-full": LeakWords(
+        "its task found no room in the channel",
+        "Its Io.Fetch was taken from the outbox, but the task channel never took the task",
+        "Wire did not report to service.fetched that the task channel was full",
+    ),
+    "other": LeakWords(
+        "nothing holds it",
+        "It is in no outbox, task channel, worker or result",
+        "Neither service.fetched nor cancel was called",
+    ),
 }
-SKIPPED = {
-    "leak-1": "Wire neither made a task of the Io.Fetch nor reported its failure to service.fetched",
-    "leak-2": "Wire did not pass the TaskResult to service.fetched",
-    "channel-full": "Wire did not report to service.fetched that the task channel was full",
-    "other": "Neither service.fetched nor cancel was called",
-}
+
+
+def words_for(leak: Leak) -> LeakWords:
+    return _WORDS.get(leak.cause, _WORDS["other"])
 
 
 def leaks(scene: Scene) -> Iterator[Finding]:
@@ -57,7 +80,7 @@ def leak_finding(scene: Scene, fetch: Fetch) -> Finding:
         fetch=fetch.id,
         cause=leak.cause,
         evidence=_evidence(scene, fetch, leak, ignored),
-        skipped=f"{SKIPPED.get(leak.cause, SKIPPED['other'])}{bypass}.",
+        skipped=f"{words_for(leak).skipped}{bypass}.",
         blocked=() if healed else ("every further fetch of this repository", *scene.blocked_by(fetch)),
         remedy=_remedy(scene, fetch, ignored),
         healed=healed,
@@ -72,7 +95,7 @@ def _evidence(scene: Scene, fetch: Fetch, leak: Leak, ignored: Note | None) -> s
         sentences = [scene.names.shorten(harmless(leak.evidence)).rstrip(".")]
     else:
         sentences = [
-            WHAT_HAPPENED.get(leak.cause, WHAT_HAPPENED["other"]),
+            words_for(leak).evidence,
             f"Nothing held the marker of fetch {fetch.id} when turn {leak.turn} ended",
         ]
     if ignored:

@@ -2,7 +2,7 @@
 
 `walk` goes through the events once and hands out a portion at a time, which a format writes and forgets. So
 memory does not grow with the trace. What is said about a fetch comes from the model, so an export can never
-disagree with `radkit doctor`.
+disagree with `radkit doctor`. `perfetto` and `chrome` are two spellings of what `tracks` draws.
 """
 
 from collections.abc import Iterable, Sequence

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from radkit.analysis.export.timeline import Arrow, Timeline, Track
+from radkit.analysis.export.tracks import Arrow, Timeline, Track
 from radkit.analysis.export.walk import Walk
 
 _APART_NS = 10

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from radkit.analysis.export import spans
+from radkit.analysis.export import labels
 from radkit.analysis.export.walk import Story, Walk
 from radkit.protocol.errors import RadkitError
 from radkit.trace.state import Fetch
@@ -56,7 +56,7 @@ def diagram(fetch: Fetch, node: str, names: Names) -> str:
     for time, _, arrow, words in steps:
         lines.append(f"{arrow}: {_text(words)} (+{duration(time - steps[0][0])})")
     if fetch.ended_at is None:
-        still = "the marker is never cleared" if fetch.leak else spans.unfinished_reason(fetch)
+        still = "the marker is never cleared" if fetch.leak else labels.unfinished_reason(fetch)
         lines.append(f"Note over S,W: {_text(still)}")
     return "sequenceDiagram\n" + "".join(f"    {line}\n" for line in lines)
 
@@ -76,7 +76,7 @@ def _steps(fetch: Fetch) -> Iterator[Step]:
     if leak := fetch.leak:
         if leak.ignored:
             yield leak.ignored.time, leak.ignored.seq, "W-xS", f"disconnect ignored: {leak.ignored.text}"
-        yield leak.time, leak.seq, "Note over S,W", spans.leak_reason(fetch)
+        yield leak.time, leak.seq, "Note over S,W", labels.leak_reason(fetch)
     if fetch.ended_at is not None:
         yield fetch.ended_at, fetch.ended_seq, *_ending(fetch)
 

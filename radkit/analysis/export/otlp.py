@@ -12,10 +12,11 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from radkit.analysis.export import spans
-from radkit.analysis.export.spans import Details, Span
+from radkit.analysis.export import labels
+from radkit.analysis.export.labels import Details
 from radkit.analysis.export.uploads import Upload, Uploads
 from radkit.analysis.export.walk import Story, Walk
+from radkit.analysis.spans import Span, marker_span, queue_span, stage_spans
 from radkit.trace.state import Fetch
 from radkit.version import __version__
 
@@ -66,30 +67,32 @@ def _attributes(details: Details, prefix: str = "") -> list[Json]:
 
 
 def _status(fetch: Fetch) -> Json:
-    if problem := spans.unfinished_reason(fetch) or spans.leak_reason(fetch):
+    if problem := labels.unfinished_reason(fetch) or labels.leak_reason(fetch):
         return {"code": _ERROR, "message": problem}
     if fetch.outcome == "success":
         return {"code": _OK}
     if fetch.outcome not in ("", "skipped") or fetch.ended_by in ("cancel", "restart"):
-        details = spans.details(fetch)
+        details = labels.details(fetch)
         return {"code": _ERROR, "message": details.get("reason") or f"ended by {fetch.ended_by}"}
     return {}
 
 
 def _fetch_spans(walk: Walk, story: Story, origin: int) -> list[Json]:
     fetch, start, end = story.fetch, walk.start, walk.end
-    queue, marker = spans.queue_span(fetch, start, end), spans.marker_span(fetch, start, end)
+    queue, marker = queue_span(fetch, start, end), marker_span(fetch, start, end)
     parts = [part for part in (queue, marker) if part]
     if not parts:
         return []
+    for holder in marker.children if marker else ():
+        holder.children = stage_spans(fetch, holder)
     trace = _Trace(f"{story.node} {origin} {fetch.id} {fetch.queued_at} {fetch.started_at}", origin)
-    whole = Span(spans.title(fetch, walk.names), parts[0].start, parts[-1].end, children=parts)
+    whole = Span(labels.title(fetch, walk.names), parts[0].start, parts[-1].end, children=parts)
     root, *rest = trace.flatten(whole)
     root |= {"kind": _CLIENT, "status": _status(fetch)}
-    root["attributes"] = _attributes(spans.details(fetch), "radkit.")
+    root["attributes"] = _attributes(labels.details(fetch), "radkit.")
     if fetch.leak:
         leaked_at = str(origin + max(fetch.leak.time, start))
-        why = _attributes({"reason": spans.leak_reason(fetch)}, "radkit.")
+        why = _attributes({"reason": labels.leak_reason(fetch)}, "radkit.")
         root["events"] = [{"timeUnixNano": leaked_at, "name": "marker leaked", "attributes": why}]
     return [root, *rest]
 
@@ -120,7 +123,7 @@ class _Trace:
         record: Json = {
             "traceId": self._id,
             "spanId": span_id,
-            "name": span.name,
+            "name": labels.word(span.name),
             "kind": _INTERNAL,
             "startTimeUnixNano": str(self._origin + span.start),
             "endTimeUnixNano": str(self._origin + span.end),

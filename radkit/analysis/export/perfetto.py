@@ -10,7 +10,7 @@ from typing import BinaryIO
 import msgspec
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
 
-from radkit.analysis.export.timeline import Arrow, Timeline, Track
+from radkit.analysis.export.tracks import Arrow, Timeline, Track
 from radkit.analysis.export.walk import Walk
 
 _BEGIN, _END = protos.TrackEvent.TYPE_SLICE_BEGIN, protos.TrackEvent.TYPE_SLICE_END

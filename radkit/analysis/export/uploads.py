@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from radkit.analysis.export import spans
-from radkit.analysis.export.spans import Details, Span
+from radkit.analysis.export import labels
+from radkit.analysis.export.labels import Details
+from radkit.analysis.spans import Span, cut_span, succession
 from radkit.trace.events import Event
 from radkit.trace.events.node import NodeStarted
 from radkit.trace.events.worker import Progressed, StageBegan, TaskFinished, TaskStarted
@@ -33,7 +34,7 @@ class Upload(Struct):
 
     def details(self) -> Details:
         outcome, reason = (self.finished.outcome, self.finished.reason) if self.finished else ("", "")
-        return spans.known(
+        return labels.known(
             {
                 "rid": self.rid,
                 "peer": self.started.peer,
@@ -49,9 +50,10 @@ class Upload(Struct):
         if ended < start:
             return None
         name = f"serve {names.title(self.rid) or 'a repository'} to {names.alias(self.started.peer)}"
-        began = max(self.started.time, start)
-        span = Span(name, began, max(ended, began), self.finished is not None)
-        span.children = list(spans.succession([(event.stage, event.time) for event in self.stages], span))
+        span = cut_span(name, self.started.time, ended if self.finished else None, start, ended)
+        span.children = list(
+            succession([(event.stage, event.time, event.seq) for event in self.stages], span)
+        )
         return span
 
 

@@ -15,7 +15,7 @@ class FetchRow(Struct):
     peer: str
     trigger: str
     state: str
-    """`running`, `slow`, `leaked` or `unknown` while active; then its outcome."""
+    """`running`, `slow`, `leaked` or `unknown` while active; before that `queued`, and then its outcome."""
     holder: str
     worker: str
     conn: int
@@ -77,7 +77,7 @@ def fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
         rid=fetch.rid,
         peer=fetch.peer,
         trigger=harmless(fetch.trigger),
-        state=harmless(_state_of(node, fetch, now)),
+        state=state_of(node, fetch, now),
         holder=harmless(fetch.holder),
         worker=harmless(fetch.worker),
         conn=fetch.conn,
@@ -92,13 +92,20 @@ def fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
         queued=0 if over else sum(other.rid == fetch.rid for other in node.queued.values()),
         waiters=0 if over else _waiters_of(node, fetch),
         reason=harmless(fetch.reason),
-        seq=fetch.leak.seq if fetch.leak else fetch.ended_seq or fetch.seq,
+        seq=seq_of(fetch),
     )
 
 
-def _state_of(node: NodeState, fetch: Fetch, now: int) -> str:
+def seq_of(fetch: Fetch) -> int:
+    """The event from which to ask "why?" about a fetch."""
+    return fetch.leak.seq if fetch.leak else fetch.ended_seq or fetch.seq
+
+
+def state_of(node: NodeState, fetch: Fetch, now: int) -> str:
+    if fetch.id in node.queued:
+        return "queued"
     if fetch.ended_at is not None:
-        outcome = fetch.outcome or ("cancelled" if fetch.ended_by == "cancel" else "ended")
+        outcome = harmless(fetch.outcome) or ("cancelled" if fetch.ended_by == "cancel" else "ended")
         return "healed" if fetch.leak else outcome
     if fetch.unsure or fetch.doubt:
         return "unknown"

@@ -1,4 +1,8 @@
-"""Each repository's marker over time: who held it, from when until when."""
+"""Markers over time, arranged in two ways.
+
+`timelines` gives the inspector a strip for each repository, to scale. `marker_rows` gives a notebook a row
+for each fetch, in the order of events.
+"""
 
 from collections import Counter
 from itertools import pairwise
@@ -6,9 +10,11 @@ from math import inf
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from radkit.analysis.moments import Moment
-from radkit.analysis.views.fetcher import fetch_row
+from radkit.analysis.spans import Span, marker_span, queue_span
+from radkit.analysis.views.fetcher import seq_of, state_of
 from radkit.trace.events.fetcher import FetchQueued
 from radkit.trace.state import Fetch, NodeState
 
@@ -48,22 +54,18 @@ def timelines(node: NodeState, now: int) -> list[Timeline]:
         latest = attempts[-1]
         holder = latest.holder if latest.id in node.active else ""
         holds = [hold for fetch in attempts for hold in _holds(fetch, now)]
-        seq = latest.leak.seq if latest.leak else latest.ended_seq or latest.seq
-        lines.append(Timeline(rid, holder, latest.id, queued[rid], waiters[rid], holds, seq))
+        lines.append(Timeline(rid, holder, latest.id, queued[rid], waiters[rid], holds, seq_of(latest)))
     return sorted(lines, key=lambda line: line.holder != "nobody")
 
 
 def _holds(fetch: Fetch, now: int) -> list[Hold]:
-    if fetch.started_at is None:
+    marker = marker_span(fetch, 0, now, with_reactor=True)
+    if marker is None:
         return []
-    changes = [(move.time, move.holder) for move in fetch.moves] or [(fetch.started_at, "unknown")]
-    end = now if fetch.ended_at is None else fetch.ended_at
-    ends = [time for time, _ in changes[1:]] + [end]
-    holds = [
-        Hold(fetch.id, holder, start, until) for (start, holder), until in zip(changes, ends, strict=True)
-    ]
-    if fetch.ended_at is not None and fetch.outcome not in ("", "success"):
-        holds.append(Hold(fetch.id, "failed", end, end))
+    holds = [Hold(fetch.id, span.name, span.start, span.end) for span in marker.children]
+    holds = holds or [Hold(fetch.id, "unknown", marker.start, marker.end)]
+    if marker.finished and fetch.outcome not in ("", "success"):
+        holds.append(Hold(fetch.id, "failed", marker.end, marker.end))
     return holds
 
 
@@ -97,7 +99,7 @@ class MarkerRow(Struct):
     node: str
     fetch: Fetch
     state: str
-    """`queued`, or as in `views.FetchRow`."""
+    """As in `FetchRow`."""
     holdings: list[Holding]
 
 
@@ -128,21 +130,16 @@ def _began(fetch: Fetch) -> int:
 
 
 def _row(node: NodeState, fetch: Fetch, queued_seq: int, now: int) -> MarkerRow:
-    changes: list[tuple[str, Instant]] = []
-    if fetch.queued_at is not None:
-        changes.append(("queued", Instant(fetch.queued_at, node.id, queued_seq)))
-    # The reactor has the marker in hand between any two holders, for microseconds.
-    moves = [move for move in fetch.moves if move.holder != "reactor"]
-    changes += [(move.holder, Instant(move.time, node.id, move.seq)) for move in moves]
-    if not moves and (fetch.started_at is not None or not changes):
-        changes.append(("active", Instant(fetch.started_at or 0, node.id, fetch.seq)))
-
+    """Each bar reaches to the next: the moment between two holders is not worth a step of the axis."""
+    queue, marker = queue_span(fetch, 0, now), marker_span(fetch, 0, now)
+    spans = [replace(queue, seq=queued_seq)] if queue else []
+    if marker:
+        spans += marker.children or [replace(marker, name="active")]
+    spans = spans or [Span("queued", 0, now, seq=fetch.seq)]  # The source does not say since when.
+    instants = [Instant(span.start, node.id, span.seq) for span in spans]
     if fetch.ended_at is None:
-        end = Instant(now, "~", inf)  # After every node's events.
+        instants.append(Instant(now, "~", inf))  # After every node's events.
     else:
-        end = Instant(fetch.ended_at, node.id, fetch.ended_seq)
-    holdings = [
-        Holding(holder, start, stop) for (holder, start), (_, stop) in pairwise([*changes, ("", end)])
-    ]
-    state = "queued" if fetch.id in node.queued else fetch_row(node, fetch, now).state
-    return MarkerRow(node.id, fetch, state, holdings)
+        instants.append(Instant(fetch.ended_at, node.id, fetch.ended_seq))
+    holdings = [Holding(span.name, *ends) for span, ends in zip(spans, pairwise(instants), strict=True)]
+    return MarkerRow(node.id, fetch, state_of(node, fetch, now), holdings)

@@ -12,15 +12,17 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from radkit.analysis.export import spans
-from radkit.analysis.export.spans import Details, Span
+from radkit.analysis.export import labels
+from radkit.analysis.export.labels import Details
 from radkit.analysis.export.walk import Load, Story, Walk
+from radkit.analysis.spans import Span, marker_span, queue_span
 from radkit.trace.events import Event, fetcher, reactor, worker
 from radkit.trace.events.node import NodeStarted
 from radkit.trace.reading import RECORD_TYPES
 from radkit.trace.words import harmless
 
 TrackKind = Literal["process", "thread", "lane", "counter"]
+"""A lane has the marker of one repository, or its queue for one peer."""
 Arrow = Literal["start", "step", "end"]
 
 _NOTABLE_STEP_NS = 100_000
@@ -70,7 +72,7 @@ class Timeline:
         self._walk = walk
         self._names = walk.names
         self._canvas = canvas
-        self._tracks: dict[tuple[str, TrackKind, str], Track] = {}
+        self._tracks: dict[tuple[str, ...], Track] = {}
         self._threads: dict[tuple[str, str], Track] = {}
         self._flows: dict[tuple[str, int], int] = {}
         self._flow_count = 0
@@ -98,23 +100,22 @@ class Timeline:
             self._cut_short(thread, self._walk.end)
         self._canvas.flush()
 
-    def _track(self, node: str, kind: TrackKind, key: str) -> Track:
-        track = self._tracks.get((node, kind, key))
+    def _track(self, node: str, kind: TrackKind, what: str = "", rid: str = "", peer: str = "") -> Track:
+        key = node, kind, what, rid, peer
+        track = self._tracks.get(key)
         if track is None:
-            process = 0 if kind == "process" else self._track(node, "process", "").id
+            process = 0 if kind == "process" else self._track(node, "process").id
             number = len(self._tracks) + 1
-            track = Track(number, process or number, kind, self._track_name(node, kind, key))
-            self._tracks[node, kind, key] = track
+            track = self._tracks[key] = Track(number, process or number, kind, self._track_name(*key))
             self._canvas.declare(track)
         return track
 
-    def _track_name(self, node: str, kind: TrackKind, key: str) -> str:
+    def _track_name(self, node: str, kind: TrackKind, what: str, rid: str, peer: str) -> str:
         if kind == "process":
             return self._names.node(node) or "node"
         if kind == "lane":
-            what, rid, peer = key.split("\n", 2)
             return f"{what}: {self._names.repo(rid)}" + (f" from {self._names.alias(peer)}" if peer else "")
-        return harmless(key) or "main"
+        return harmless(what) or "main"
 
     def _draw_events(self, events: list[Event]) -> None:
         threads, special, instant = self._threads, self._special, self._canvas.instant
@@ -192,7 +193,7 @@ class Timeline:
             self._instant(thread, event)
             return
         self._close(thread, event.time, down_to=1)
-        self._open(thread, event.time, spans.word(event.stage))
+        self._open(thread, event.time, labels.word(event.stage))
 
     def _task_finished(self, thread: Track, event: worker.TaskFinished) -> None:
         self._instant(thread, event)
@@ -224,24 +225,25 @@ class Timeline:
     def _draw_story(self, story: Story) -> None:
         fetch, canvas = story.fetch, self._canvas
         start, end = self._walk.start, self._walk.end
-        details = spans.details(fetch)
+        details = labels.details(fetch)
         lane = None
-        if queue := spans.queue_span(fetch, start, end):
-            lane = self._track(story.node, "lane", f"queue\n{fetch.rid}\n{fetch.peer}")
+        if queue := queue_span(fetch, start, end):
+            lane = self._track(story.node, "lane", "queue", fetch.rid, fetch.peer)
             self._draw_span(lane, queue, details)
-        if marker := spans.marker_span(fetch, start, end, with_stages=False):
-            lane = self._track(story.node, "lane", f"marker\n{fetch.rid}\n")
-            marker.name = spans.title(fetch, self._names)
+        if marker := marker_span(fetch, start, end):
+            lane = self._track(story.node, "lane", "marker", fetch.rid)
+            marker.name = labels.title(fetch, self._names)
             self._draw_span(lane, marker, details, leave_open=not marker.finished)
         if lane and fetch.leak:
-            why = details | {"reason": spans.leak_reason(fetch), "evidence": harmless(fetch.leak.evidence)}
+            why = details | {"reason": labels.leak_reason(fetch), "evidence": harmless(fetch.leak.evidence)}
             canvas.instant(lane, max(fetch.leak.time, start), "marker leaked", why)
-        elif lane and (reason := spans.unfinished_reason(fetch)):
+        elif lane and (reason := labels.unfinished_reason(fetch)):
             canvas.instant(lane, end, "unfinished", details | {"reason": reason})
 
     def _draw_span(self, lane: Track, span: Span, details: Details | None, leave_open: bool = False) -> None:
-        self._canvas.begin(lane, span.start, span.name, details)
+        name = labels.word(span.name)
+        self._canvas.begin(lane, span.start, name, details)
         for child in span.children:
             self._draw_span(lane, child, None)
         if not leave_open:
-            self._canvas.end(lane, span.end, span.name)
+            self._canvas.end(lane, span.end, name)
