@@ -2,6 +2,9 @@
 
 Our own fetches and those that we serve wait in two lanes, with workers of their own. With one lane, peers
 that stall could take every worker, and two nodes that fetch from each other could wait for ever.
+
+A peer decides how long it keeps a serving worker, so those are shared out. Any peer may have one. It gets
+more only while few are busy, which leaves the rest for peers that have none.
 """
 
 import threading
@@ -58,7 +61,7 @@ class TaskResult(Struct):
 
 class TaskChannel:
     def __init__(self, tracer: Tracer, capacity: int = CHANNEL_CAPACITY, serves_per_peer: int = 4) -> None:
-        """`tracer` is the reactor's. `serves_per_peer` keeps one peer from occupying every serving worker."""
+        """`tracer` is the reactor's. While `serves_per_peer` workers are serving, no peer gets a second."""
         self.capacity = capacity
         self.lanes: dict[Role, deque[Task]] = {"fetch": deque(), "serve": deque()}
         self.running: dict[Task, str] = {}
@@ -84,9 +87,9 @@ class TaskChannel:
         return True
 
     def take(self, role: Role, worker: str) -> Task | None:
-        """The oldest task of a lane that may run now."""
+        """The next task of a lane, if any may run now."""
         with self.lock:
-            task = next(filter(self._may_run, self.lanes[role]), None)
+            task = self._next_to_serve() if role == "serve" else next(iter(self.lanes[role]), None)
             if task is not None:
                 self.lanes[role].remove(task)
                 self.running[task] = worker
@@ -100,11 +103,12 @@ class TaskChannel:
                 if not self.serves[task.remote]:
                     del self.serves[task.remote]
 
-    def _may_run(self, task: Task) -> bool:
-        if task.request:
-            return True
-        served = sum(other.remote == task.remote and not other.request for other in self.running)
-        return served < self._serves_per_peer
+    def _next_to_serve(self) -> Task | None:
+        """The oldest task of the peer that has the fewest workers and, among those, asks for the least."""
+        busy = Counter(task.remote for task in self.running if not task.request)
+        is_crowded = busy.total() >= self._serves_per_peer
+        allowed = (task for task in self.lanes["serve"] if not (is_crowded and task.remote in busy))
+        return min(allowed, key=lambda task: (busy[task.remote], self.serves[task.remote]), default=None)
 
     def __len__(self) -> int:
         return sum(map(len, self.lanes.values()))

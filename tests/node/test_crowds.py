@@ -1,13 +1,16 @@
 """A peer that asks for too much gets less of it, and the others are served as before."""
 
 import socket
+from contextlib import ExitStack
 
 from radkit.node import switchboard
 from radkit.node.reactor import Accepted, TcpTransport
 from radkit.node.stream import Stream
+from radkit.node.tasks import Task, TaskChannel
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.wire.frames import ControlFrame, GitFrame
 from radkit.protocol.worker import FetchRequest
+from radkit.trace.tracer import Tracer
 from tests.support.peer import Peer
 
 
@@ -19,6 +22,31 @@ def stall_its_workers(node, peer):
     peer.send_frames(*(ControlFrame(0, "open", stream) for stream in stream_ids(4)))
     for stream in stream_ids(4):
         node.wait_for("worker.started", stream=stream)
+
+
+def test_four_peers_that_stall_all_they_can_leave_a_worker_for_a_fifth(make_node, source):
+    node = make_node()
+    rid = node.publish(source.path).rid
+    with ExitStack() as peers:
+        for _ in range(4):
+            peer = peers.enter_context(Peer.dial(node.address))
+            peer.send_frames(*(ControlFrame(0, "open", stream) for stream in stream_ids(64)))
+            peer.sync()
+            node.wait_for("worker.started", peer=peer.nid)
+        assert make_node().fetch(rid, node, timeout=10).clone
+
+
+def test_peers_with_no_worker_come_first_and_of_those_the_one_that_asks_for_least():
+    channel = TaskChannel(Tracer(), serves_per_peer=2)
+    a, b = (NodeId(letter * 32) for letter in (b"a", b"b"))
+    tasks = [Task(nid, Stream(12, 1, "inbound", 1, lambda *_: None, None)) for nid in (a, a, a, b, b)]
+    for task in tasks:
+        channel.submit(task)
+    assert [channel.take("serve", "worker") for _ in range(3)] == [tasks[3], tasks[0], None]
+    channel.done(tasks[3])
+    assert channel.take("serve", "worker") is tasks[4]
+    channel.done(tasks[4])
+    assert [channel.take("serve", "worker") for _ in range(2)] == [tasks[1], None]
 
 
 def test_streams_that_are_opened_and_closed_again_cannot_fill_the_workers_channel(make_node, source):
