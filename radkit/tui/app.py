@@ -1,4 +1,4 @@
-"""The inspector in a terminal: keys and the mouse go to the desk, and a loop keeps it fed.
+"""The inspector in a terminal: keys go to the commands, the mouse to the screen, and a loop feeds the desk.
 
 No message is sent for an event of the trace. The loop takes them in slices of a few milliseconds, between
 which keys are served, and draws at a pace of its own.
@@ -16,10 +16,12 @@ from radkit.tui.canvas import CanvasApp
 from radkit.tui.desk import Desk
 from radkit.tui.drawing.look import Look
 from radkit.tui.drawing.text import Line
+from radkit.tui.screen import Screen
 
 FRAME_SECONDS = 0.1
-QUIET_SECONDS = 0.1
-BUSY_SECONDS = 0.005
+"""The least time between two frames that no key asked for."""
+HURRY_SECONDS, BUSY_SECONDS, QUIET_SECONDS = 0.001, 0.005, 0.1
+"""How long the loop sleeps with work in hand, while events keep coming, and while none do."""
 PAINT_SECONDS = 0.01
 """After a key the loop stands back for this long, which lets Textual paint the answer first."""
 CLOCK_SECONDS = 1.0
@@ -39,7 +41,8 @@ class Inspector(CanvasApp[None]):
         desk.look = look or Look.of_terminal()
 
     def draw(self, width: int, height: int) -> tuple[list[Line], Look]:
-        return self.desk.draw(width, height), self.desk.look
+        self._drawn = Screen(self.desk, width, height)
+        return self._drawn.lines, self.desk.look
 
     def press(self, key: str) -> None:
         desk, self._pressed_at = self.desk, time.monotonic()
@@ -55,7 +58,6 @@ class Inspector(CanvasApp[None]):
             gc.freeze()  # Or else each full collection walks all that was imported, and a key has to wait.
             for ending in (signal.SIGTERM, signal.SIGHUP):  # Give the terminal back, and let callers tidy up.
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
-        self.repaint()
         self.run_worker(self._keep_up())
 
     def on_paste(self, event: events.Paste) -> None:
@@ -64,16 +66,15 @@ class Inspector(CanvasApp[None]):
             self.repaint()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if not self.desk.prompt:
-            self.desk.click(event.screen_x, event.screen_y)
-            self.repaint()
+        self._drawn.click(event.screen_x, event.screen_y)
+        self.repaint()
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self.desk.scroll(event.screen_x, event.screen_y, -_WHEEL_LINES)
+        self._drawn.scroll(event.screen_x, event.screen_y, -_WHEEL_LINES)
         self.repaint()
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self.desk.scroll(event.screen_x, event.screen_y, _WHEEL_LINES)
+        self._drawn.scroll(event.screen_x, event.screen_y, _WHEEL_LINES)
         self.repaint()
 
     async def _keep_up(self) -> None:
@@ -93,6 +94,5 @@ class Inspector(CanvasApp[None]):
                 self.repaint()
                 stale, drawn_at = False, time.monotonic()
                 interval = max((drawn_at - began) / DRAWING_SHARE, FRAME_SECONDS)
-            await asyncio.sleep(
-                0.001 if desk.in_a_hurry else BUSY_SECONDS if news or stale else QUIET_SECONDS
-            )
+            usual = BUSY_SECONDS if news or stale else QUIET_SECONDS
+            await asyncio.sleep(HURRY_SECONDS if desk.in_a_hurry else usual)

@@ -7,6 +7,15 @@ from radkit.tui.drawing.text import Line, Span, fit, joined, spread, width_of
 from radkit.tui.reports import verdict
 from radkit.tui.view import View
 
+_MORE_HINTS = (
+    ("p", "play"),
+    ("r", "rewind"),
+    ("g", "go to"),
+    ("f", "full screen"),
+    ("y", "copy"),
+    ("s", "save"),
+)
+
 
 def header(view: View, title: str, width: int) -> Line:
     scenes = view.scenes
@@ -16,7 +25,7 @@ def header(view: View, title: str, width: int) -> Line:
     lost = sum(scene.node.lost for scene in scenes)
     right = joined([(f"{lost:,} events lost" if lost else "", "warn"), verdict(view)[0]], ("  ", ""))
     left = [(" radkit ", "strong accent"), (" ", ""), *joined([who, (title, "dim")])]
-    return _band(spread(left, [*right, (" ", "")], width))
+    return band(spread(left, [*right, (" ", "")], width), width)
 
 
 def tabs(titles: Sequence[str], current: int, width: int) -> list[Line]:
@@ -36,7 +45,7 @@ def time_bar(view: View, width: int) -> tuple[Line, range]:
     left = [_mode(view), (f" {signs.instant(view.moment.now)} ", "strong")]
     count = f"{history.end:,} events"
     if playhead.state != "following":
-        count = f"{playhead.position + 1:,} of {playhead.capture.end:,}"
+        count = f"{playhead.position + 1:,} of {view.capture.end:,}"
     right = [(f" {count} ", "dim")]
     room = max(width - width_of(left) - width_of(right), 1)
     behind = round(playhead.share * (room - 1))
@@ -59,19 +68,30 @@ def _mode(view: View) -> Span:
     return (" ● FOLLOWING ", "badge good") if source.about.live else (" END ", "badge dim")
 
 
-def key_bar(hints: Sequence[tuple[str, str]], width: int) -> Line:
-    """As many hints as fit. Help and quit always do."""
-    *optional, help_, quit_ = ([(f" {key}", "accent strong"), (f" {word} ", "dim")] for key, word in hints)
+def key_bar(view: View, of_page: Sequence[tuple[str, str]], page_first: bool, width: int) -> Line:
+    """As many hints as fit, the most useful first. Help and quit always do."""
+    why = ("w", "why")
+    hints = [*of_page, why] if page_first else [why, *of_page]
+    hints += [("space", _what_space_does(view)), ("/", "filter"), (":", "commands"), ("←→", "step")]
+    hints += [("n", "node")] if len(view.nodes) > 1 else []
     line: Line = []
-    for hint in optional:
-        if width_of(line + hint + help_ + quit_) < width:
-            line += hint
-    return _band(spread(line, help_ + quit_, width))
+    right = _hint("?", "help") + _hint("q", "quit")
+    for key, word in dict.fromkeys([*hints, *_MORE_HINTS]):
+        if width_of(line + _hint(key, word) + right) < width:
+            line += _hint(key, word)
+    return band(spread(line, right, width), width)
 
 
-def notice(words: Line, width: int) -> Line:
-    return _band(fit([(" ", ""), *words], width))
+def _hint(key: str, word: str) -> Line:
+    return [(f" {key}", "accent strong"), (f" {word} ", "dim")]
 
 
-def _band(line: Line) -> Line:
-    return [(text, f"band {style}") for text, style in line]
+def _what_space_does(view: View) -> str:
+    if view.source.about.live:
+        return "go live" if view.playhead.state == "paused" else "pause"
+    return "pause" if view.playhead.state == "playing" else "play"
+
+
+def band(line: Line, width: int) -> Line:
+    """The line on the background of the header and the foot."""
+    return [(text, f"band {style}") for text, style in fit(line, width)]

@@ -17,7 +17,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from radkit.tui.drawing.look import Look
-from radkit.tui.drawing.picture import segments_of
+from radkit.tui.drawing.render import segments_of
 from radkit.tui.drawing.text import Line
 
 Result = TypeVar("Result")
@@ -68,6 +68,9 @@ class CanvasApp(App[Result]):
 
     def repaint(self) -> None:
         self.canvas.show(*self.draw(*self.size))
+
+    def on_mount(self) -> None:
+        self.repaint()
 
     def on_resize(self, event: events.Resize) -> None:
         self.canvas.show(*self.draw(*event.size))

@@ -2,7 +2,7 @@
 
 from radkit.tui.canvas import CanvasApp
 from radkit.tui.drawing.look import Look
-from radkit.tui.drawing.text import Line, fit, styled, wrap
+from radkit.tui.drawing.text import Line, filled, fit, indented, styled, wrap
 
 _WIDTH = 68
 
@@ -25,21 +25,16 @@ class Offer(CanvasApp[str]):
             ("q", None, "Quit", "A trace, a log or a home can be named: radkit tui SOURCE"),
         )
 
-    def on_mount(self) -> None:
-        self.repaint()
-
     def draw(self, width: int, height: int) -> tuple[list[Line], Look]:
         inner = max(min(width - 2, _WIDTH), 8)
         lines: list[Line] = [[("radkit", "accent strong"), ("  No node is running.", "strong")], []]
         for index, (key, _, title, words) in enumerate(self._choices):
             item = [[(f" {key} ", "badge accent"), (f" {title}", "strong")]]
-            item += [[("    ", ""), *line] for line in wrap((words, "dim"), inner - 4)]
+            item += indented(wrap((words, "dim"), inner - 4), "    ")
             lines += [styled(fit(line, inner), "cursor") for line in item] if index == self._cursor else item
             lines.append([])
-        margin, above = [(" " * ((width - inner) // 2), "")], max((height - len(lines)) // 2, 0)
-        return [
-            fit(margin + line, width) for line in [*[[]] * above, *lines, *[[]] * height][:height]
-        ], self._look
+        above: list[Line] = [[]] * ((height - len(lines)) // 2)
+        return filled(above + indented(lines, " " * ((width - inner) // 2)), width, height), self._look
 
     def press(self, key: str) -> None:
         self._cursor = (self._cursor + {"up": -1, "down": 1, "tab": 1}.get(key, 0)) % len(self._choices)

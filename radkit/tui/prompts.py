@@ -6,10 +6,10 @@ from os.path import commonprefix
 
 from msgspec import Struct
 
-from radkit.analysis.filter import FilterError
+from radkit.analysis.filter import FilterError, Kind
 from radkit.protocol.errors import RadkitError
 from radkit.tui.drawing.editor import Editor
-from radkit.tui.drawing.text import Line, fit, spread, styled, wrap
+from radkit.tui.drawing.text import Line, indented, spread, styled, wrap
 from radkit.tui.listings import Listing
 
 _CHOICES_SHOWN = 10
@@ -61,13 +61,9 @@ class Prompt:
         return wrap((self.problem, "bad") if self.problem else (self.hint, "dim"), width)[: height // 2]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        typed = [
-            (f" {self.label} ", "badge accent"),
-            (" ", ""),
-            *self.editor.draw(width - len(self.label) - 3),
-        ]
-        lines = [*([(" ", ""), *line] for line in self.above(width - 2, height)), typed]
-        return [[(text, f"band {style}") for text, style in fit(line, width)] for line in lines]
+        label: Line = [(f" {self.label} ", "badge accent"), (" ", "")]
+        typed = self.editor.draw(width - len(self.label) - 3)
+        return [*indented(self.above(width - 2, height), " "), label + typed]
 
 
 def trouble(error: Exception) -> str:
@@ -117,7 +113,7 @@ class FilterPrompt(Prompt):
             known = self._pane.view.moment.names_by_id
             wants_repository = name in ("rid", "repo")
             names = [word for id_, word in known.items() if id_.startswith("rad:") == wants_repository]
-            words = names if fields[name].kind.name == "ID" else fields[name].choices
+            words = names if fields[name].kind is Kind.ID else fields[name].choices
         fitting = sorted(word for word in words if word.startswith(start))
         self.editor.insert(commonprefix(fitting)[len(start) :])  # noqa: RUF071 - These are not paths.
         self.hint = " ".join(fitting) or "Nothing starts like that."

@@ -3,7 +3,7 @@
 from radkit.analysis.checks import Finding
 from radkit.analysis.diagnosis import judge
 from radkit.analysis.explain import Explanation, explain_for
-from radkit.tui.drawing.text import Line, Span, labelled, wrap
+from radkit.tui.drawing.text import Line, Span, indented, labelled, wrap
 from radkit.tui.panes import Companion
 from radkit.tui.view import Entry, View
 
@@ -36,13 +36,13 @@ def finding_heading(view: View, finding: Finding) -> Line:
     return [(f"{sign} ", f"{style} strong"), *where, *check, (finding.summary, "strong")]
 
 
-def finding_body(finding: Finding, width: int, brief: bool = False) -> list[Line]:
+def finding_lines(view: View, finding: Finding, width: int, brief: bool = False) -> list[Line]:
     """The remedy comes first, so that it is what a small screen has room for."""
     parts = finding.parts()
-    lines = labelled("Remedy", parts.pop("Remedy"), width, 9, "good strong")
+    body = labelled("Remedy", parts.pop("Remedy"), width - 2, 9, "good strong")
     for label, text in list(parts.items())[: 1 if brief else None]:
-        lines += labelled(label, text, width, 9)
-    return lines
+        body += labelled(label, text, width - 2, 9)
+    return wrap(finding_heading(view, finding), width, 2) + indented(body)
 
 
 def explanation_lines(explanation: Explanation, width: int) -> list[Line]:

@@ -1,5 +1,6 @@
 """Taking things out of the inspector: copying a row, and saving what is shown."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
@@ -10,9 +11,10 @@ import msgspec
 
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.tui.desk import Desk
-from radkit.tui.drawing.picture import as_svg, as_text
+from radkit.tui.drawing.render import as_svg, as_text
 from radkit.tui.pages.events import Events
 from radkit.tui.prompts import Prompt
+from radkit.tui.screen import Screen
 
 _FORMATS = ".json for this pane's rows, .jsonl or .jsonl.gz for a trace, .txt or .svg for the screen"
 
@@ -58,7 +60,7 @@ def ask_to_save(desk: Desk) -> None:
 def _save_and_say(desk: Desk, name: str) -> None:
     prompt, desk.prompt = desk.prompt, None  # It is not to be in the picture.
     try:
-        path = Path(name).expanduser()
+        path = Path(os.path.expanduser(name))  # noqa: PTH111 - `Path` raises for an unknown user.
         if name and path.exists():
             raise RadkitError(f"{path} exists already. Choose another name.")
         save(desk, path)
@@ -79,6 +81,6 @@ def save(desk: Desk, path: Path) -> None:
             file.writelines(pane.json())
     elif name.endswith((".txt", ".svg")):
         render = as_svg if name.endswith(".svg") else as_text
-        path.write_text(render(desk.draw(*desk.size), desk.look), encoding="utf-8")
+        path.write_text(render(Screen(desk, *desk.size).lines, desk.look), encoding="utf-8")
     else:
         raise InvalidValueError(f"End the name with {_FORMATS}.")

@@ -19,6 +19,7 @@ from radkit.trace.events.service import FetchFailed
 from radkit.trace.events.worker import Progressed
 from radkit.tui.commands import press
 from radkit.tui.desk import Desk
+from radkit.tui.screen import Screen
 from radkit.tui.sharing import save
 
 PICTURE_SIZE = (132, 42)
@@ -76,7 +77,7 @@ def main(target):
                 return
             desk.title = "a node of the lab, with Leak 2 planted"
             for key in ("n", "tab", "down", "shift+tab"):
-                desk.draw(*PICTURE_SIZE)
+                Screen(desk, *PICTURE_SIZE)
                 press(desk, key)
             save(desk, target)
 

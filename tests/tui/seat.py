@@ -6,7 +6,8 @@ from pathlib import Path
 from radkit.analysis.reference import STUCK_RECORDING
 from radkit.tui.commands import press
 from radkit.tui.desk import Desk
-from radkit.tui.drawing.picture import as_text
+from radkit.tui.drawing.render import as_text
+from radkit.tui.screen import Screen
 
 AFTERNOON = Path(__file__).parent / "recordings" / "afternoon.jsonl.gz"
 """Three real nodes; `tests/tui/record.py` tells the story. The key `n` chooses `laptop` alone."""
@@ -26,13 +27,16 @@ class Seat:
     def __exit__(self, *exception):
         self.desk.__exit__(*exception)
 
-    @property
-    def screen(self):
+    def draw(self):
         """What is shown once every search has ended."""
-        self.desk.draw(*self.size)
+        Screen(self.desk, *self.size)
         while self.desk.in_a_hurry:
             self.desk.take_in(0)
-        return as_text(self.desk.draw(*self.size), self.desk.look)
+        return Screen(self.desk, *self.size)
+
+    @property
+    def screen(self):
+        return as_text(self.draw().lines, self.desk.look)
 
     @property
     def prose(self):
@@ -46,8 +50,16 @@ class Seat:
 
     def press(self, keys):
         for key in keys.split():
-            assert self.screen
+            self.draw()
             press(self.desk, key)
+        return self
+
+    def click(self, x, y):
+        self.draw().click(x, y)
+        return self
+
+    def scroll(self, x, y, lines):
+        self.draw().scroll(x, y, lines)
         return self
 
     def answer(self, key, text):

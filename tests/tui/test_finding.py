@@ -59,3 +59,13 @@ def test_saving_never_overwrites_and_names_what_went_wrong(sit, tmp_path):
     assert "No such file or directory" in seat.answer("", str(tmp_path / "nowhere" / "rows.json")).prose
     assert "End the name with" in seat.answer("", str(tmp_path / "rows.csv")).prose
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_name_in_the_home_of_nobody_is_refused_like_any_missing_folder(sit):
+    assert "No such file or directory" in sit().answer("s", "~no-such-user/rows.json").prose
+
+
+def test_the_mouse_cannot_change_which_pane_is_being_saved(sit, tmp_path):
+    seat = sit().press("n 5 s").scroll(10, 18, 3)
+    seat.answer("", str(tmp_path / "peers.json"))
+    assert all("session" in row for row in json.loads((tmp_path / "peers.json").read_text()))

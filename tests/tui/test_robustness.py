@@ -7,8 +7,9 @@ import pytest
 from radkit.trace.events import node, service, wire
 from radkit.tui.commands import COMMANDS
 from radkit.tui.drawing.look import Look
-from radkit.tui.drawing.picture import segments_of
+from radkit.tui.drawing.render import segments_of
 from radkit.tui.drawing.text import plain, width_of
+from radkit.tui.screen import Screen
 from tests.support.story import NOTES, SEED, Story, leak_two
 from tests.tui.seat import AFTERNOON, JAMMED, LARGE
 
@@ -49,10 +50,10 @@ def test_any_keys_clicks_and_sizes_leave_a_whole_screen_of_plain_text(sit, sourc
             width, height = seat.size = chance.choice(SIZES)
             seat.press("escape")
         if step % 10 == 0:
-            seat.desk.click(chance.randrange(width), chance.randrange(height))
+            seat.click(chance.randrange(width), chance.randrange(height))
         seat.press(chance.choice([key for key in KEYS if key != "enter" or not seat.desk.prompt]))
         seat.desk.take_in(0.1)
-        lines = seat.desk.draw(width, height)
+        lines = Screen(seat.desk, width, height).lines
         assert [width_of(line) for line in lines] == [width] * height
         assert all(plain(line).isprintable() for line in lines)
 
@@ -63,7 +64,7 @@ def test_markup_and_escapes_in_names_are_shown_as_they_are(sit):
 
 @pytest.mark.parametrize("page", "1234567?")
 def test_ascii_without_colour_keeps_the_cursor_and_every_sign(sit, page):
-    lines, look = sit(size=LARGE).press(page).desk.draw(*LARGE), Look(colour=False, ascii=True)
+    lines, look = sit(size=LARGE).press(page).draw().lines, Look(colour=False, ascii=True)
     segments = [segment for line in lines for segment in segments_of(line, look)]
     text = "".join(segment.text for segment in segments)
     assert text.isascii()

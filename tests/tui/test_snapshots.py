@@ -9,7 +9,7 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from radkit.tui.drawing.look import Look
-from radkit.tui.drawing.picture import as_svg, as_text
+from radkit.tui.drawing.render import as_svg, as_text
 from radkit.tui.offer import Offer
 from tests.tui.seat import AFTERNOON, JAMMED, LARGE, SMALL
 
@@ -47,7 +47,7 @@ def test_screen(sit, snapshot, name, size):
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
 def test_colours(sit, snapshot, theme):
-    lines = sit().press("n 4").desk.draw(*SMALL)
+    lines = sit().press("n 4").draw().lines
     assert as_svg(lines, Look(light=theme == "light")) == snapshot(extension_class=Picture)
 
 

@@ -42,6 +42,15 @@ def test_going_to_a_place(sit, place, shown):
     assert sit().answer("g", place).line_with("PAUSED", shown)
 
 
+def test_the_time_bar_takes_a_click_wherever_a_long_message_has_pushed_it(sit):
+    seat = sit(size=(40, 24)).press("n Y")
+    lines = seat.screen.splitlines()
+    y = lines.index(seat.line_with("END"))
+    assert y < 22
+    assert "END" in seat.click(lines[y].index("━"), 22).screen
+    assert "PAUSED" in seat.click(lines[y].index("━"), y).screen
+
+
 def test_a_place_that_cannot_be_understood_is_asked_for_again(sit):
     seat = sit().answer("g", "soon")
     assert "'soon' is not a time" in seat.prose

@@ -1,1 +1,1 @@
-"""Text, tables and layout for a terminal, as plain data. Nothing here knows of Radicle or of Textual."""
+"""Text, tables and layout for a terminal, as plain data. Nothing here knows of nodes or of Textual."""

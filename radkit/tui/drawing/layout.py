@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from radkit.tui.drawing.text import Line, fit, width_of
+from radkit.tui.drawing.text import Line, filled, fit, width_of
 
 ENDLESS = 10_000
 _LEAST_LINES = 2
@@ -119,18 +119,14 @@ class Layout:
 
     def _framed(self, place: Place, focused: bool) -> list[Line]:
         width, height = self._inner(place.width), place.height - self._rim
-        body = place.tile.draw(width, height, focused)[:height]
-        body += [[]] * (height - len(body))
+        body = filled(place.tile.draw(width, height, focused), width, height)
         edge = "accent" if focused else "faint"
         rule = _rule(place.tile, place.width - 2, focused, edge)
         if not self._boxed:
-            return [
-                [("─", edge), *rule, ("─", edge)],
-                *([(" ", ""), *fit(b, width), (" ", "")] for b in body),
-            ]
+            return [[("─", edge), *rule, ("─", edge)], *([(" ", ""), *line, (" ", "")] for line in body)]
         return [
             [("╭", edge), *rule, ("╮", edge)],
-            *([("│ ", edge), *fit(line, width), (" │", edge)] for line in body),
+            *([("│ ", edge), *line, (" │", edge)] for line in body),
             [("╰" + "─" * (place.width - 2) + "╯", edge)],
         ]
 

@@ -1,13 +1,15 @@
 """Lines of styled text.
 
 A line is a list of spans, and a span is some text and the names of its styles. The text is never parsed, so
-nothing that a peer says can be markup; and `fit`, which every line goes through, blanks control characters.
+nothing that a peer says can be markup. Every line goes through `fit`, which spells out control characters.
 """
 
 import re
 from collections.abc import Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
+
+from radkit.trace.words import printable
 
 Span = tuple[str, str]
 Line = list[Span]
@@ -30,7 +32,11 @@ def plain(line: Line) -> str:
 
 def size_of(text: str) -> int:
     """How many columns of a terminal the text takes."""
-    return len(text) if text.isascii() else cell_len(_printable(text))
+    return _columns(printable(text))
+
+
+def _columns(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def width_of(line: Line) -> int:
@@ -42,11 +48,11 @@ def fit(line: Line, width: int, right: bool = False) -> Line:
     fitted: Line = []
     room = width
     for text, style in line:
-        size = size_of(text)
-        if size > room:
-            return _cut([*fitted, (_printable(text), style)], width)
-        fitted.append((_printable(text), style))
-        room -= size
+        text = printable(text)
+        fitted.append((text, style))
+        room -= _columns(text)
+        if room < 0:
+            return _cut(fitted, width)
     padding = [(" " * room, "")] if room > 0 else []
     return padding + fitted if right else fitted + padding
 
@@ -55,15 +61,20 @@ def _cut(line: Line, width: int) -> Line:
     kept: Line = []
     room = width - 1
     for text, style in line if width > 0 else ():
-        if size_of(text) > room:
+        if _columns(text) > room:
             return [*kept, (set_cell_size(text, room) + "…", style)]
         kept.append((text, style))
-        room -= size_of(text)
+        room -= _columns(text)
     return kept
 
 
-def _printable(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+def filled(lines: list[Line], width: int, height: int) -> list[Line]:
+    """Exactly `height` lines of `width` columns."""
+    return [fit(lines[y] if y < len(lines) else [], width) for y in range(height)]
+
+
+def indented(lines: list[Line], lead: str = "  ", style: str = "") -> list[Line]:
+    return [[(lead, style), *line] for line in lines]
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
@@ -91,28 +102,24 @@ def wrap(words: Words, width: int, indent: int = 0) -> list[Line]:
     lines: list[Line] = [[]]
     used = 0
     for text, style in line_of(words):
-        for word in _PIECES.findall(text):
-            for piece in (
-                chop_cells(word, max(width - indent, 2)) if size_of(word) > width - indent else [word]
-            ):
-                if used + size_of(piece) > width:
+        for word in _PIECES.findall(printable(text)):
+            is_too_long = _columns(word) > width - indent
+            for piece in chop_cells(word, max(width - indent, 2)) if is_too_long else [word]:
+                if used + _columns(piece) > width:
                     if piece.isspace():
                         used = width
                         continue
                     lines.append([(" " * indent, "")])
                     used = indent
                 lines[-1].append((piece, style))
-                used += size_of(piece)
+                used += _columns(piece)
     return lines
 
 
 def labelled(label: str, words: Words, width: int, margin: int = 10, style: str = "dim") -> list[Line]:
     """A paragraph with its label in the margin."""
     first, *rest = wrap(words, max(width - margin, 4))
-    return [
-        [*fit([(label, style)], margin - 1), (" ", ""), *first],
-        *([(" " * margin, ""), *r] for r in rest),
-    ]
+    return [[*fit([(label, style)], margin - 1), (" ", ""), *first], *indented(rest, " " * margin)]
 
 
 def bar(share: float, width: int, style: str = "accent") -> Line:

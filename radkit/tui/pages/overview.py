@@ -16,7 +16,7 @@ from radkit.tui.pages.events import Events
 from radkit.tui.pages.markers import Timelines
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Pane, Sheet
-from radkit.tui.reports import Explained, finding_body, finding_heading, verdict
+from radkit.tui.reports import Explained, finding_heading, finding_lines, verdict
 from radkit.tui.view import Entry, View
 
 
@@ -77,8 +77,7 @@ class Findings(Table):
         return finding_heading(self.view, self.entry(index).row)
 
     def _opened(self, width: int) -> list[Line]:
-        body = finding_body(self.entry(self.cursor()).row, width - 2, brief=not self.view.tall)
-        return wrap(self._heading(self.cursor()), width, 2) + [[("  ", ""), *line] for line in body]
+        return finding_lines(self.view, self.entry(self.cursor()).row, width, brief=not self.view.tall)
 
 
 class Repositories(Table):

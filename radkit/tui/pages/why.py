@@ -14,11 +14,11 @@ from radkit.tui import signs
 from radkit.tui.details import Details
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
-from radkit.tui.drawing.text import Line, wrap
+from radkit.tui.drawing.text import Line
 from radkit.tui.listings import Listing
 from radkit.tui.pages.page import Page
 from radkit.tui.panes import Sheet
-from radkit.tui.reports import explanation_lines, finding_body, finding_heading
+from radkit.tui.reports import explanation_lines, finding_lines
 from radkit.tui.view import Entry, View
 
 
@@ -40,8 +40,7 @@ class Answer(Sheet):
 
     def lines(self, width: int) -> list[Line]:
         if self.finding:
-            body = ([("  ", ""), *line] for line in finding_body(self.finding, width - 2))
-            return [*wrap(finding_heading(self.view, self.finding), width, 2), *body]
+            return finding_lines(self.view, self.finding, width)
         return explanation_lines(self.explanation, width) if self.explanation else []
 
 
