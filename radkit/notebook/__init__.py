@@ -9,6 +9,10 @@
 
 Importing this package also teaches Jupyter to draw traces, findings and fetch results. The names below are
 imported when they are first used.
+
+Start reading at `views`. Each view gives a `figure`, which has one of the `drawings` paint on a `picture`.
+`scrubber` and `live` draw the same figure again and again. `formatters` is for the results of cells, and
+`teaching`, `patients` and `copies` serve the walkthroughs.
 """
 
 from typing import TYPE_CHECKING

@@ -36,12 +36,6 @@ class Scrubber:
             self._add(moment, f"{names.alias(event.node)}: {names.say(event)}".removeprefix(": "))
         self._add(last_moment(trace), "the end of the recording")
 
-    @property
-    def frames(self) -> list[str]:
-        """The SVG of each step."""
-        pieces = list(self._pieces)
-        return ["".join(pieces[number] for number in frame) for frame in self._frames]
-
     def _add(self, moment: Moment, caption: str) -> None:
         self.picture = draw(self._panels, moment)
         frame = [self._pieces.setdefault(piece, len(self._pieces)) for piece in self.picture.pieces()]

@@ -1,3 +1,4 @@
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -27,6 +28,13 @@ def elements(picture):
 
 def texts(picture):
     return [element.text for tag, element in elements(picture) if tag == "text"]
+
+
+def steps(slider):
+    """The SVG of each step, put together from the page as the browser does it."""
+    script = slider._repr_mimebundle_()["text/html"].partition("previousElementSibling, ")[2]
+    reel, _ = json.JSONDecoder().raw_decode(script)
+    return ["".join(reel["pieces"][number] for number in frame) for frame in reel["frames"]]
 
 
 def in_order(words, *wanted):
@@ -95,6 +103,12 @@ def test_the_onion_tells_the_two_leaks_apart(leak):
 def test_peers_marks_a_wrong_belief(leak):
     assert in_order(texts(peers(leak)), "connected, inbound", "no connection", "they disagree")
     assert "they disagree" not in texts(peers(run("clean-fetch")))
+
+
+def test_peers_claims_no_connection_that_the_control_socket_does_not_show():
+    words = texts(peers(STUCK_RECORDING / "debug.json"))
+
+    assert "not known" in words and not any(word.startswith("connection") for word in words)
 
 
 def test_turns_have_their_reactions_commands_and_actions(leak):
@@ -186,7 +200,7 @@ def test_every_colour_is_legible_on_both_papers():
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_an_empty_trace_is_drawn_and_scrubbed(view):
-    assert len(view([]).scrub().frames) == 1
+    assert len(steps(view([]).scrub())) == 1
 
 
 def test_a_long_recording_gives_small_pictures_and_a_small_slider(tmp_path):
@@ -195,13 +209,13 @@ def test_a_long_recording_gives_small_pictures_and_a_small_slider(tmp_path):
     for view in VIEWS:
         assert len(view(tmp_path / "long.jsonl").picture.svg) < 25_000
     slider = fetcher(tmp_path / "long.jsonl").scrub()
-    assert 1 < len(slider.frames) <= 200
+    assert 1 < len(steps(slider)) <= 200
     assert len(slider._repr_mimebundle_()["text/html"]) < 100_000
 
 
 def test_the_slider_passes_through_every_holder_and_ends_on_the_saved_picture(leak):
     figure = fetcher(leak)
-    shown = figure.scrub().frames
+    shown = steps(figure.scrub())
     holders = [svg.partition("held by: ")[2].partition("<")[0] for svg in shown]
 
     assert in_order(holders, "outbox", "channel", "worker", "result", "nobody")

@@ -7,12 +7,13 @@ from radkit.analysis.checks import Finding
 from radkit.analysis.explain import Explanation
 from radkit.analysis.trace import Trace
 from radkit.lab import Outcome
+from radkit.notebook.drawings.labels import clock
 from radkit.notebook.drawings.races import races
 from radkit.notebook.drawings.tones import EVENTS
 from radkit.notebook.picture import LEFT, LINE, RIGHT, Picture, Tone
 from radkit.protocol.worker import Fetched
 from radkit.trace.events import Event
-from radkit.trace.words import Names, counted, short_node
+from radkit.trace.words import Names, counted
 
 __all__ = ["chain", "explanation", "fetched", "finding", "findings", "outcome", "races", "trace"]
 
@@ -81,10 +82,7 @@ def fetched(result: Fetched) -> Picture:
         y = picture.down(ROW)
         change = f"{str(update.old or 'new')[:7]:>7} → {str(update.new or 'gone')[:7]}"
         picture.text(LEFT, y, change, "violet", "mono")
-        name = "/".join(
-            short_node(part) if part.startswith("z6Mk") else part for part in update.name.split("/")
-        )
-        picture.text(LEFT + 140, y, name, face="mono", room=RIGHT - LEFT - 140)
+        picture.text(LEFT + 140, y, Names().shorten(update.name), face="mono", room=RIGHT - LEFT - 140)
     if len(updates) > MOST_REFS:
         picture.paragraph(f"and {len(updates) - MOST_REFS:,} more", "grey")
     return picture
@@ -107,7 +105,7 @@ def trace(events: Trace) -> Picture:
 def _draw_events(picture: Picture, events: Trace, names: Names) -> None:
     for event in events:
         y = picture.down(ROW)
-        picture.text(LEFT + 60, y, f"{event.time / 1e9:.3f} s", "grey", anchor="end")
+        picture.text(LEFT + 60, y, clock(event.time), "grey", anchor="end")
         _draw_event(picture, y, event, names.alias(event.node), names.say(event), LEFT + 72)
 
 

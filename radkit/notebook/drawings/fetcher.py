@@ -2,7 +2,8 @@
 
 from radkit.analysis import views
 from radkit.analysis.moments import Moment
-from radkit.notebook.drawings.tones import HOLDERS
+from radkit.notebook.drawings.labels import of_node, what_from_whom
+from radkit.notebook.drawings.tones import HOLDERS, STATES
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
 from radkit.trace.state import NodeState
 from radkit.trace.words import Names, amount, counted
@@ -16,7 +17,7 @@ MOST_CALLERS = 8
 
 def draw_fetcher(picture: Picture, moment: Moment, nid: str | None) -> None:
     node, names = moment.node(nid), moment.names
-    picture.heading(f"The fetcher of {names.alias(node.id)}".removesuffix(" of "))
+    picture.heading(of_node("The fetcher", names, node.id))
     y = picture.down(22)
     picture.text(LEFT, y, "active: the markers", "blue", "bold")
     picture.text(MIDDLE + 20, y, "queues", "grey", "bold")
@@ -36,9 +37,7 @@ def _draw_active(picture: Picture, node: NodeState, names: Names, now: int) -> N
         progress = [row.stage, amount(row.size) if row.size else ""] if row.holder == "worker" else []
         callers = f"{counted(row.waiters, 'caller')} waiting" if row.waiters else ""
         details = [f"fetch {row.id}", *progress, callers]
-        y = _draw_card(
-            picture, LEFT, MIDDLE, tone, f"{names.title(row.rid)} from {names.alias(row.peer)}", details
-        )
+        y = _draw_card(picture, LEFT, MIDDLE, tone, what_from_whom(names, row.rid, row.peer), details)
         if node.turn or node.watched_through:  # A fetcher on its own has no places to hand a marker to.
             holder = HOLDERS.get(row.holder, "grey")
             picture.chip(MIDDLE - 8, y, f"held by: {row.holder}", holder, "solid", anchor="end", room=130)
@@ -51,7 +50,7 @@ def _draw_queues(picture: Picture, node: NodeState, names: Names, now: int) -> N
     for row in sorted(queued[:MOST_CARDS], key=lambda row: names.alias(row.peer)):
         why = f"{row.reason}, behind fetch {row.behind}" if row.behind else "free to start"
         details = [f"fetch {row.id}", why, counted(row.waiters, "caller") if row.waiters else ""]
-        title = f"{names.title(row.rid)} from {names.alias(row.peer)}"
+        title = what_from_whom(names, row.rid, row.peer)
         _draw_card(picture, left, RIGHT, "amber" if row.behind_leaked else "grey", title, details)
     _draw_rest(picture, left, RIGHT, len(queued), "nothing is queued")
 
@@ -77,12 +76,11 @@ def _draw_callers(picture: Picture, node: NodeState, now: int) -> None:
     rows = views.waiters(node, now)
     if not rows:
         return
-    tones: dict[str, Tone] = {"waiting": "blue", "success": "green", "stranded": "red", "left": "grey"}
     y, x = picture.down(28), LEFT + 56.0
     picture.text(LEFT, y, "callers", "grey", "bold")
     for row in sorted(rows[:MOST_CALLERS], key=lambda row: row.id):
         if x > RIGHT - 130:
             y, x = picture.down(24), LEFT + 56.0
-        x += picture.chip(x, y, f"{row.id}: {row.state}", tones.get(row.state, "amber"), room=130) + GAP
+        x += picture.chip(x, y, f"{row.id}: {row.state}", STATES.get(row.state, "amber"), room=130) + GAP
     if len(rows) > MOST_CALLERS:
         picture.text(x, y, "…", "grey")

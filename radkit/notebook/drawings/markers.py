@@ -10,8 +10,9 @@ from math import log10
 
 from radkit.analysis.moments import Moment
 from radkit.analysis.views.markers import Holding, Instant, MarkerRow, marker_rows
-from radkit.notebook.drawings.tones import HOLDERS
-from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture, Tone, width_of
+from radkit.notebook.drawings.labels import clock
+from radkit.notebook.drawings.tones import HOLDERS, STATES
+from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture, width_of
 from radkit.trace.events.base import FaultInjected
 from radkit.trace.words import duration
 
@@ -20,15 +21,6 @@ ROW = 38
 BAR = 22
 WIDEST_STEP = 90
 MOST_FAULTS = 6
-
-_ENDINGS: dict[str, Tone] = {
-    "success": "green",
-    "running": "violet",
-    "leaked": "red",
-    "queued": "grey",
-    "skipped": "grey",
-    "ended": "grey",
-}
 
 
 def draw_markers(picture: Picture, moment: Moment, count: int) -> None:
@@ -79,7 +71,7 @@ def _draw_row(picture: Picture, moment: Moment, row: MarkerRow, places: dict[Ins
     for holding in row.holdings:
         _draw_bar(picture, holding, places[holding.start], places[holding.end], y)
     fill: Fill = "solid" if row.state == "leaked" else "tint"
-    picture.chip(END + 8, y, row.state, _ENDINGS.get(row.state, "amber"), fill, room=RIGHT - END - 8)
+    picture.chip(END + 8, y, row.state, STATES.get(row.state, "amber"), fill, room=RIGHT - END - 8)
 
 
 def _draw_bar(picture: Picture, holding: Holding, start: float, end: float, y: float) -> None:
@@ -95,7 +87,7 @@ def _draw_axis(picture: Picture, places: dict[Instant, float]) -> None:
     top, y = picture.y + 2, picture.down(30) + 2
     picture.line(START, top, END, top, "grey")
     firsts = {instant.time: x for instant, x in reversed(places.items())}
-    for x, label in _spaced((x, f"{time / 1e9:.3f} s") for time, x in reversed(firsts.items())):
+    for x, label in _spaced((x, clock(time)) for time, x in reversed(firsts.items())):
         picture.line(x, top, x, top + 5, "grey")
         picture.text(x, y, label, "grey", anchor="middle")
 

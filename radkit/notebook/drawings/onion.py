@@ -2,6 +2,7 @@
 
 from radkit.analysis.moments import Moment
 from radkit.analysis.views.onion import Hop, hops
+from radkit.notebook.drawings.labels import what_from_whom
 from radkit.notebook.drawings.tones import LAYERS
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
 from radkit.trace.words import duration
@@ -24,7 +25,7 @@ def draw_onion(picture: Picture, moment: Moment, nid: str | None, fetch_id: int 
         picture.heading("The way of a fetch")
         picture.paragraph("No fetch yet." if fetch_id is None else f"There is no fetch {fetch_id}.", "grey")
         return
-    picture.heading(f"The way of fetch {fetch.id}: {names.title(fetch.rid)} from {names.alias(fetch.peer)}")
+    picture.heading(f"The way of fetch {fetch.id}: {what_from_whom(names, fetch.rid, fetch.peer)}")
 
     route = hops(fetch)
     lanes = {layer: LEFT + (number + 0.5) * LANE for number, layer in enumerate(LAYERS)}

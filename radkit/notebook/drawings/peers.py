@@ -2,17 +2,20 @@
 
 from radkit.analysis import views
 from radkit.analysis.moments import Moment
-from radkit.notebook.picture import LEFT, RIGHT, Picture
+from radkit.notebook.drawings.labels import of_node
+from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture
 
 BELIEF, FACT, VERDICT = 190, 420, 680
 MOST_PEERS = 12
+
+_WITHOUT_CONNECTION = {"": "no connection", "unknown": "not known"}
 
 
 def draw_peers(picture: Picture, moment: Moment, nid: str | None) -> None:
     node, names = moment.node(nid), moment.names
     rows = sorted(views.peers(node, moment.now), key=lambda row: not row.mismatch)
     more = f"{len(rows) - MOST_PEERS:,} more are not shown" if len(rows) > MOST_PEERS else ""
-    picture.heading(f"The peers of {names.alias(node.id)}".removesuffix(" of "), more)
+    picture.heading(of_node("The peers", names, node.id), more)
     y = picture.down(22)
     picture.text(BELIEF, y, "Service believes", "blue", "bold")
     picture.text(FACT, y, "Wire knows", "teal", "bold")
@@ -23,8 +26,9 @@ def draw_peers(picture: Picture, moment: Moment, nid: str | None) -> None:
         y = picture.down(30)
         picture.text(LEFT, y, names.alias(row.peer) or "a stranger", face="bold", room=BELIEF - LEFT - 8)
         belief = f"{row.session}, {row.session_link}" if row.session else "no session"
-        fact = f"connection {row.conn}: {row.wire}, {row.wire_link}" if row.wire else "no connection"
+        fact = _WITHOUT_CONNECTION.get(row.wire, f"connection {row.conn}: {row.wire}, {row.wire_link}")
+        fill: Fill = "dashed" if row.wire in _WITHOUT_CONNECTION else "tint"
         picture.chip(BELIEF, y, belief, "blue", "tint" if row.session else "dashed", room=FACT - BELIEF - 8)
-        picture.chip(FACT, y, fact, "teal", "tint" if row.wire else "dashed", room=VERDICT - FACT - 8)
+        picture.chip(FACT, y, fact, "teal", fill, room=VERDICT - FACT - 8)
         if row.mismatch:
             picture.chip(RIGHT, y, "they disagree", "red", "solid", anchor="end")

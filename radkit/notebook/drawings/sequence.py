@@ -3,6 +3,7 @@
 from radkit.analysis.moments import Moment
 from radkit.analysis.views.sequence import LAYERS, WIRE, Beat, Party, Topic, latest_beats
 from radkit.notebook.drawings import tones
+from radkit.notebook.drawings.labels import clock
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone, fitted, width_of
 
 START = LEFT + 62
@@ -39,11 +40,12 @@ def draw_sequence(picture: Picture, moment: Moment, count: int, gossip: bool, la
         return
     lanes = _lay_out(moment.cast, beats, layers)
     _draw_lifelines(picture, moment, lanes, len(beats) * ROW + 8)
-    clock = ""
+    shown = ""
     for beat in beats:
         y = picture.down(ROW)
-        if (label := f"{beat.time / 1e9:.3f} s") != clock:
-            picture.text(START - 8, y, clock := label, "grey", anchor="end")
+        if clock(beat.time) != shown:
+            shown = clock(beat.time)
+            picture.text(START - 8, y, shown, "grey", anchor="end")
         _draw_beat(picture, beat, lanes, y)
     picture.down(4)
 

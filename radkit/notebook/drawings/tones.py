@@ -15,6 +15,19 @@ HOLDERS: dict[str, Tone] = {
     "nobody": "red",
 }
 
+STATES: dict[str, Tone] = {
+    "success": "green",
+    "running": "violet",
+    "waiting": "blue",
+    "leaked": "red",
+    "stranded": "red",
+    "queued": "grey",
+    "skipped": "grey",
+    "ended": "grey",
+    "left": "grey",
+}
+"""Of a fetch or a caller. Any other is some kind of failure, and amber."""
+
 EVENTS: dict[str, Tone] = {
     "service": "blue",
     "fetcher": "blue",

@@ -4,6 +4,7 @@ from collections import Counter
 
 from radkit.analysis.moments import Moment
 from radkit.analysis.views.turns import gist_of, latest_turns, turn_row
+from radkit.notebook.drawings.labels import of_node
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import Acted, Commanded, Reacted, TimerFired
@@ -23,7 +24,7 @@ MOST_CHIPS = 4
 def draw_turns(picture: Picture, moment: Moment, nid: str | None, count: int) -> None:
     node = moment.node(nid)
     turns = latest_turns(moment, node.id, count)
-    picture.heading(f"Reactor turns of {moment.names.alias(node.id)}".removesuffix(" of "), "#n is a token")
+    picture.heading(of_node("Reactor turns", moment.names, node.id), "#n is a token")
     if not turns:
         why = "The reference does not report its turns." if node.watched_through else "No turns yet."
         picture.paragraph(why, "grey")
