@@ -131,14 +131,14 @@ class Wire(ReactionHandler):
             case DiskAnswer(asked, answer, policies):
                 self.service.disk_answered(asked, answer, policies)
             case Request(request, reply):
-                self.service.desk.handle(request, reply)
+                self.service.callers.handle(request, reply)
             case StreamDrained(stream):
                 if connection := self.live(stream.conn):
                     self.multiplexer.throttle(connection)
             case Dialled():
                 self.switchboard.dialled(command)
             case Abandon(reply):
-                self.service.desk.abandon(reply)
+                self.service.callers.abandon(reply)
             case Query(run):
                 run(self)
 

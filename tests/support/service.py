@@ -128,7 +128,7 @@ class Table:
     def ask(self, command):
         """The list that the answer will be in."""
         answers = []
-        self.service.desk.handle(command, answers.append)
+        self.service.callers.handle(command, answers.append)
         self.settle()
         return answers
 

@@ -1,6 +1,6 @@
 """What this node says of itself: that it exists, what it holds, and what it wants to hear."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 
 from radkit.protocol.ids import NodeId, RefsAt, RepoId
@@ -69,9 +69,9 @@ class Announcer:
         """Work out from the stored gossip where our timestamps stood, and how much we may have missed."""
         context, now = self.context, self.context.clock.wall
         newest_heard = 0
-        for announcement in context.gossip.between(0, TIMESTAMP_MAX):
+        for announcement in context.gossip_store.between(0, TIMESTAMP_MAX):
             if announcement.timestamp > now + MAX_CLOCK_SKEW_MS:
-                context.gossip.discard(key_of(announcement))  # Peers would drop us for sending it.
+                context.gossip_store.discard(key_of(announcement))  # Peers would drop us for sending it.
             elif announcement.announcer == context.nid:
                 self._last_timestamp = announcement.timestamp
             else:
@@ -88,7 +88,7 @@ class Announcer:
         context = self.context
         self.announce_inventory()
         for rid in context.routing.of(context.nid):
-            if (said := context.gossip.refs(context.nid, rid)) and said.timestamp > newer_than:
+            if (said := context.gossip_store.refs(context.nid, rid)) and said.timestamp > newer_than:
                 self.announce_refs(context.repos[rid], ())
 
     def greet(self, session: Session) -> None:
@@ -126,7 +126,7 @@ class Announcer:
             context.routing.add(context.nid, rid, context.clock.wall)
         else:
             context.routing.remove(context.nid, rid)
-            context.gossip.discard((context.nid, RefsAnnouncement.kind, rid))
+            context.gossip_store.discard((context.nid, RefsAnnouncement.kind, rid))
 
         if not belongs or len(context.routing.of(context.nid)) <= _SMALL_INVENTORY:
             self.announce_inventory()
@@ -146,14 +146,14 @@ class Announcer:
         self.inventory = InventoryAnnouncement.signed(
             self.context.signer, timestamp=self._timestamp(), inventory=rids[-MAX_INVENTORY:]
         )
-        self._send(self.inventory, size=len(self.inventory.inventory), of=len(rids))
+        self._send(self.inventory, len(self.inventory.inventory), left_out=len(rids[:-MAX_INVENTORY]))
 
     # Refs
 
     def refresh_refs(self, repo: RepoInfo) -> None:
         """Announce a repository's refs, unless our stored announcement already says where they stand."""
         context = self.context
-        before = context.gossip.refs(context.nid, repo.rid)
+        before = context.gossip_store.refs(context.nid, repo.rid)
         tips = [RefsAt(*entry) for entry in repo.sigrefs.items()]
         if before is None or len(set(before.refs).intersection(tips)) < min(len(tips), MAX_REFS):
             self.announce_refs(repo, sorted(repo.sigrefs, key=lambda nid: nid != context.nid))
@@ -168,7 +168,7 @@ class Announcer:
         if not repo.public:
             self.tracer.emit(ServiceDeclined("announce", "the repository is private", rid=str(repo.rid)))
             return
-        before = context.gossip.refs(context.nid, repo.rid)
+        before = context.gossip_store.refs(context.nid, repo.rid)
         covered = dict.fromkeys([*namespaces, *(entry.remote for entry in (before.refs if before else ()))])
         refs = [RefsAt(nid, repo.sigrefs[nid]) for nid in covered if nid in repo.sigrefs]
         if not refs:
@@ -176,26 +176,20 @@ class Announcer:
         announcement = RefsAnnouncement.signed(
             context.signer, timestamp=self._timestamp(), rid=repo.rid, refs=refs[:MAX_REFS]
         )
-        own = [entry for entry in announcement.refs if entry.remote == context.nid]
-        self._send(announcement, size=len(announcement.refs), of=len(refs), rid=str(repo.rid), own=own)
+        self._send(announcement, len(announcement.refs), left_out=len(refs[MAX_REFS:]))
 
-    def _send(
-        self,
-        announcement: InventoryAnnouncement | RefsAnnouncement,
-        size: int,
-        of: int,
-        rid: str = "",
-        own: Sequence[RefsAt] = (),
-    ) -> None:
-        self.context.gossip.put(announcement)
-        sessions = audience(self.context, announcement)
-        refs = tuple((str(entry.remote), str(entry.at)) for entry in own)
-        event = Announced(
-            announcement.kind, announcement.timestamp, len(sessions), size, of - size, refs, rid=rid
-        )
+    def _send(self, announcement: InventoryAnnouncement | RefsAnnouncement, size: int, left_out: int) -> None:
+        """`size` entries are in the announcement, and `left_out` did not fit."""
+        context = self.context
+        context.gossip_store.put(announcement)
+        sessions = audience(context, announcement)
+        event = Announced(announcement.kind, announcement.timestamp, len(sessions), size, left_out)
+        if isinstance(announcement, RefsAnnouncement):
+            event.rid = str(announcement.rid)
+            event.refs = tuple((str(nid), str(at)) for nid, at in announcement.refs if nid == context.nid)
         self.tracer.step(event)
         for session in sessions:
-            self.context.outbox.push(io.Write(session.conn, [announcement]))
+            context.outbox.push(io.Write(session.conn, [announcement]))
 
     def _timestamp(self) -> int:
         """Peers ignore what is not newer than the last, so these rise even when the clock does not."""

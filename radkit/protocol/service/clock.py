@@ -14,6 +14,11 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 
+def back_off_ms(doublings: int) -> int:
+    """1 s, 2 s, 4 s and so on, up to an hour."""
+    return min(SECOND << min(doublings, 16), HOUR)
+
+
 class Clock:
     """Two times, both in milliseconds, so that setting the system's clock cannot stall or rush a timer."""
 
@@ -40,7 +45,7 @@ class Clock:
 
         self.after(first_ms, task, repeat)
 
-    def ring(self) -> None:
+    def run_due(self) -> None:
         """Run the alarms that are due, earliest first."""
         tracer = self._outbox.tracer
         timer = tracer.cause

@@ -14,7 +14,7 @@ from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.policy import Following, Seeding
 from radkit.protocol.service.records import KnownAddress, SyncedAt
-from radkit.protocol.wire.frames import Link as Link
+from radkit.protocol.wire.frames import Link
 from radkit.protocol.worker import FeatureLevel
 
 SessionState = Literal["initial", "attempted", "connected", "disconnected"]

@@ -52,7 +52,7 @@ class Context:
         self.policies = policies or Policies(config.node.seeding_policy)
         self.address_book = AddressBook(memory.nodes, memory.ips, self.ledger)
         self.routing = Routing(memory.routes, self.ledger)
-        self.gossip = GossipStore(memory.announcements, self.ledger)
+        self.gossip_store = GossipStore(memory.announcements, self.ledger)
         self.synced = memory.synced
         """For each repository, which commit of our own signed refs each node is known to hold."""
         self.repos: dict[RepoId, RepoInfo] = {}

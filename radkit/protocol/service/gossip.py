@@ -53,13 +53,12 @@ class Gossip:
 
     def admit(self, relayer: Session, announcement: AnyAnnouncement) -> bool:
         """Store an authentic announcement if it is news. Otherwise say in the trace why it is not."""
-        announcer, store = announcement.announcer, self.context.gossip
+        announcer, store = announcement.announcer, self.context.gossip_store
+        is_known = announcer in self.context.address_book.nodes
         stored = store.get(key_of(announcement))
         if announcer == self.context.nid:
             reason = "own"
-        elif announcer not in self.context.address_book.nodes and not isinstance(
-            announcement, NodeAnnouncement
-        ):
+        elif not is_known and not isinstance(announcement, NodeAnnouncement):
             reason = "unknown-announcer"
         elif stored and announcement.timestamp <= stored.timestamp:
             reason = "stale"
@@ -96,8 +95,8 @@ class Gossip:
         peer = str(announcer)
         self.tracer.step(events.InventoryLearned(timestamp, len(rids), len(added), len(removed), peer=peer))
         if self.tracer.wants(events.InventoryListed):
-            texts = [tuple(map(str, ids)) for ids in (rids, added, removed)]
-            self.tracer.offer(events.InventoryListed(timestamp, texts[0], texts[1], texts[2], peer=peer))
+            listed, new, gone = (tuple(map(str, ids)) for ids in (rids, added, removed))
+            self.tracer.offer(events.InventoryListed(timestamp, listed, new, gone, peer=peer))
 
         # Inventories are large and come in bursts, so only the last of a burst is relayed.
         if (rids or removed) and self._is_fresh(announcement):
@@ -136,15 +135,17 @@ class Gossip:
         context.routing.prune(
             limits.routing_max_size, now - limits.routing_max_age * SECOND, keep=context.nid
         )
-        for announcement in context.gossip.between(0, now - limits.gossip_max_age * SECOND):
+        for announcement in context.gossip_store.between(0, now - limits.gossip_max_age * SECOND):
             if announcement.announcer != context.nid:  # Ours are the record of what we have announced.
-                context.gossip.discard(key_of(announcement))
+                context.gossip_store.discard(key_of(announcement))
         for nid in context.address_book.prune(
             keep=lambda nid: nid in context.sessions or self._is_chosen(nid)
         ):
             context.routing.forget(nid)
             for kind in (NodeAnnouncement.kind, InventoryAnnouncement.kind):
-                context.gossip.discard((nid, kind, None))  # Or they would be stale when they came again.
+                context.gossip_store.discard(
+                    (nid, kind, None)
+                )  # Or they would be stale when they came again.
 
     def _is_chosen(self, nid: NodeId) -> bool:
         """Whether the operator has named this node, so that no crowd of strangers may push it out."""

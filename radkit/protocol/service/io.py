@@ -86,7 +86,7 @@ class Disk(Struct):
     """Carry out a request away from the reactor, and bring the answer to `Service.disk_answered`."""
 
     request: DiskRequest
-    then: Callable[[Any], None] | None = None
+    then: Callable[[Any], object] | None = None
     otherwise: Callable[[Exception], None] | None = None
 
 

@@ -1,4 +1,4 @@
-"""Keeping company: whom to dial and let in, when to try again, and when to give a silent peer up."""
+"""Peers: whom to dial and let in, when to try again, and when to give a silent peer up."""
 
 import heapq
 
@@ -6,13 +6,13 @@ from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.ids import NodeId
 from radkit.protocol.network import public_seeds
 from radkit.protocol.service import io
-from radkit.protocol.service.clock import HOUR, MINUTE, SECOND
+from radkit.protocol.service.clock import MINUTE, SECOND, back_off_ms
 from radkit.protocol.service.commands import SessionInfo, SessionState
 from radkit.protocol.service.context import Context
 from radkit.protocol.service.limiter import RateLimiter
 from radkit.protocol.service.session import BLOCKED, DisconnectReason, Session
 from radkit.protocol.wire.frames import Link
-from radkit.protocol.wire.messages import Ping, Pong
+from radkit.protocol.wire.messages import MAX_PONG, Ping, Pong
 from radkit.trace.events.service import Ponged, ServiceDeclined, SessionChanged
 
 TARGET_OUTBOUND = 8
@@ -23,11 +23,6 @@ STALE_AFTER_MS = 2 * MINUTE
 STABLE_AFTER_MS = MINUTE
 MISBEHAVIOUR_PENALTY = 8
 _ONLINE_WITHIN_MS = 30 * SECOND
-
-
-def redial_delay_ms(failures: int) -> int:
-    """4 s, 8 s, 16 s and so on, up to an hour."""
-    return min(2 * SECOND << min(failures, 16), HOUR)
 
 
 class Peers:
@@ -212,7 +207,7 @@ class Peers:
 
     def _redial_later(self, session: Session, reason: str) -> None:
         session.failures += 1
-        delay_ms = redial_delay_ms(session.failures)
+        delay_ms = back_off_ms(session.failures + 1)  # The first wait is 4 s.
         session.retry_at = self.clock.now + delay_ms
         self.enter(session, "disconnected", reason)
         self.clock.after(delay_ms, "redial", lambda: self._redial(session))
@@ -253,6 +248,12 @@ class Peers:
         ponglen = self.context.randomness.randbytes(1)[0]
         session.ping = (ponglen, self.clock.now)
         self.context.outbox.push(io.Write(session.conn, [Ping(ponglen)]))
+
+    def pinged(self, session: Session, ping: Ping) -> None:
+        if ping.ponglen > MAX_PONG:
+            self.tracer.emit(ServiceDeclined("message", "the pong would be too long", peer=str(session.nid)))
+        else:
+            self.context.outbox.push(io.Write(session.conn, [Pong(ping.ponglen)]))
 
     def ponged(self, session: Session, pong: Pong) -> None:
         if session.ping is None or session.ping[0] != pong.zeroes:

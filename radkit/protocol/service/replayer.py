@@ -60,7 +60,7 @@ class Replayer:
         context, is_relay = self.context, self.context.config.node.is_relay
         missed = [
             announcement
-            for announcement in context.gossip.between(since, until)
+            for announcement in context.gossip_store.between(since, until)
             if isinstance(announcement, AnyAnnouncement)
             and (is_relay or announcement.announcer == context.nid)
             and is_for(context, session, announcement)

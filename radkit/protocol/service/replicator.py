@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from radkit.protocol.fetcher import Outcome, QueueAtCapacity
 from radkit.protocol.ids import NodeId, RefsAt, RepoId
-from radkit.protocol.service.clock import HOUR, SECOND
+from radkit.protocol.service.clock import HOUR, back_off_ms
 from radkit.protocol.service.context import Context
 from radkit.protocol.service.wants import wanted
 from radkit.protocol.worker import FetchError, FetchRequest
@@ -71,7 +71,7 @@ class Replicator:
     def succeeded(self, request: FetchRequest) -> None:
         key = request.rid, request.remote
         self._retries.pop(key, None)
-        if request.refs and (announcement := self.context.gossip.refs(request.remote, request.rid)):
+        if request.refs and (announcement := self.context.gossip_store.refs(request.remote, request.rid)):
             taken = (self._taken.pop(key, set()) | request.refs).intersection(announcement.refs)
             held = self.context.repos[request.rid].sigrefs if request.rid in self.context.repos else {}
             if differing := {entry for entry in taken if held.get(entry.remote) != entry.at}:
@@ -82,12 +82,12 @@ class Replicator:
         self._taken.clear()
 
     def failed(self, request: FetchRequest, error: FetchError) -> None:
-        """Look again in 1 s, 2 s, 4 s and so on, up to an hour."""
+        """Look again later, and twice as late after each further failure."""
         rid, remote = request.rid, request.remote
         retry = self._retries.setdefault((rid, remote), Retry())
         if retry.is_waiting:
             return
-        delay_ms = HOUR if error.kind == "private" else min(SECOND << min(retry.attempt, 16), HOUR)
+        delay_ms = HOUR if error.kind == "private" else back_off_ms(retry.attempt)
         retry.attempt, retry.is_waiting = retry.attempt + 1, True
         self.tracer.step(RetryScheduled(delay_ms, retry.attempt, **request.labels))
         self.context.clock.after(delay_ms, "retry", lambda: self._retry(rid, remote, retry))
@@ -98,8 +98,9 @@ class Replicator:
             del self._retries[rid, remote]
 
     def _catch_up_on(self, rid: RepoId, remote: NodeId, trigger: str) -> bool:
+        """Return whether there was anything to ask for."""
         context = self.context
-        announcement = context.gossip.refs(remote, rid)
+        announcement = context.gossip_store.refs(remote, rid)
         if self.context.is_missing(rid) and rid in context.routing.of(remote):
             refs = None
         elif announcement:

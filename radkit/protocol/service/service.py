@@ -3,10 +3,13 @@
 `Wire` tells it what has happened by calling its methods, and it answers by filling its outbox with `Io`.
 It owns the life of a session and of a fetch, and leaves the rest to its parts:
 
-    Peers        whom to dial and let in          Gossip      what others announce
-    Announcer    what we announce                 Replicator  when gossip should lead to a fetch
-    Replayer     what subscribers have missed     Holdings    what storage and the policies hold
-    Desk         callers' commands                fetcher     who is fetching what, and who waits
+    fetcher       who is fetching what, and who waits     Peers      whom to dial and let in
+    Replicator    when gossip should lead to a fetch      Gossip     what others announce
+    Verdicts      how each fetch turned out               Announcer  what we announce
+    DiskWatcher   what storage and the policies hold      Replayer   what subscribers have missed
+    Callers       commands, and their answers
+
+For the life of a fetch, go to the last section: `fetch`, `fetched`, `cancel` and `dequeue`.
 """
 
 from collections.abc import Collection, Iterable
@@ -19,11 +22,11 @@ from radkit.protocol.ids import NodeId, RefsAt, RepoId
 from radkit.protocol.policy import Policies
 from radkit.protocol.service import io
 from radkit.protocol.service.announcer import Announcer
+from radkit.protocol.service.callers import Callers
 from radkit.protocol.service.clock import HOUR, MINUTE, SECOND
 from radkit.protocol.service.context import Context
-from radkit.protocol.service.desk import Desk
+from radkit.protocol.service.disk_watcher import DiskWatcher
 from radkit.protocol.service.gossip import MAX_CLOCK_SKEW_MS, AnyAnnouncement, Gossip
-from radkit.protocol.service.holdings import Holdings
 from radkit.protocol.service.peers import Peers
 from radkit.protocol.service.replayer import Replayer
 from radkit.protocol.service.replicator import Replicator
@@ -33,7 +36,6 @@ from radkit.protocol.service.wants import Skip, wanted
 from radkit.protocol.wire.errors import WireError
 from radkit.protocol.wire.frames import Link
 from radkit.protocol.wire.messages import (
-    MAX_PONG,
     Announcement,
     Info,
     InventoryAnnouncement,
@@ -68,8 +70,8 @@ class Service:
         self.replayer = Replayer(context, self.peers)
         self.announcer = Announcer(context)
         self.replicator = Replicator(context, self.fetch)
-        self.holdings = Holdings(context, self.announcer, self.peers, self.replicator)
-        self.desk = Desk(self)
+        self.disk_watcher = DiskWatcher(context, self.announcer, self.peers, self.replicator)
+        self.callers = Callers(self)
 
     # Time
 
@@ -78,7 +80,7 @@ class Service:
 
     def start(self) -> None:
         """Call once, after the first `tick`."""
-        self.holdings.start(self._stored)
+        self.disk_watcher.start(self._stored)
         self.announcer.start()
         self.tracer.cause = 0
         for task, interval_ms, action in (
@@ -92,7 +94,7 @@ class Service:
         self.peers.start()
 
     def wake(self) -> None:
-        self.context.clock.ring()
+        self.context.clock.run_due()
 
     def stop(self) -> None:
         """From here on nobody is dialled. `Wire` closes the connections."""
@@ -106,17 +108,17 @@ class Service:
 
     def _gossip_task(self) -> None:
         self.gossip.relay_inventories()
-        self.holdings.look_for_edits()
+        self.disk_watcher.look_for_edits()
 
     def _sync_task(self) -> None:
         self.replicator.catch_up_with_everyone()
-        self.holdings.rescan()
+        self.disk_watcher.rescan()
 
     # The disk
 
     def disk_answered(self, asked: io.Disk, answer: object, policies: Policies | None) -> None:
         if policies is not None:
-            self.holdings.adopt(policies)
+            self.disk_watcher.adopt(policies)
         if isinstance(answer, Exception):
             if asked.otherwise:
                 asked.otherwise(answer)
@@ -149,7 +151,7 @@ class Service:
             self.peers.disconnect(session, refusal)
             return
         self.announcer.greet(session)
-        self.desk.connected(session)
+        self.callers.connected(session)
         if was_connected:
             self.replaced(nid)
 
@@ -159,7 +161,7 @@ class Service:
 
     def disconnected(self, nid: NodeId, conn: int, link: Link, reason: DisconnectReason) -> None:
         """A connection has ended, or a dial has failed."""
-        self.desk.closed(conn)
+        self.callers.closed(conn)
         session = self.sessions.get(nid)
         if session is None or not self.is_current(session, conn, link):
             why = f"{link} connection {conn} is not the one that the session is on"
@@ -167,7 +169,7 @@ class Service:
             return
         was_connected = session.is_connected
         self.peers.left(session, reason)
-        self.desk.disconnected(nid, reason, was_connected)
+        self.callers.disconnected(nid, reason, was_connected)
         if was_connected:
             self.cancel(nid, reason.text)
 
@@ -201,25 +203,24 @@ class Service:
             self.tracer.emit(events.ServiceDeclined("message", "over the rate limit", peer=str(nid)))
         elif isinstance(message, Announcement):
             self._announced(session, message)
-        elif isinstance(message, Ping) and message.ponglen <= MAX_PONG:
-            self.outbox.push(io.Write(session.conn, [Pong(message.ponglen)]))
+        elif isinstance(message, Ping):
+            self.peers.pinged(session, message)
         elif isinstance(message, Pong):
             self.peers.ponged(session, message)
         elif isinstance(message, Subscribe):
             self._subscribed(session, message)
         elif isinstance(message, Info):
             self.tracer.emit(events.RefsSynced(str(message.at), peer=str(nid), rid=str(message.rid)))
-        else:
-            self.tracer.emit(events.ServiceDeclined("message", "the pong would be too long", peer=str(nid)))
 
     def is_authentic(self, announcement: Announcement) -> bool:
+        """A method of its own, so that the simulator can leave the cryptography out."""
         return announcement.is_authentic()
 
     def _subscribed(self, session: Session, subscribe: Subscribe) -> None:
         is_greeting = session.filter is None
         self.replayer.subscribed(session, subscribe)
         if is_greeting:  # It is the last of the three, so we now know what the peer holds.
-            self.desk.greeted(session.nid)
+            self.callers.greeted(session.nid)
             self.replicator.catch_up(session.nid, "connect")
 
     def _announced(self, relayer: Session, announcement: AnyAnnouncement) -> None:
@@ -251,9 +252,12 @@ class Service:
         options: FetchOptions | None = None,
         subscriber: Subscriber | None = None,
     ) -> Outcome | None:
-        """Fetch what we want of the `offered` refs, or of the whole repository. `None` if that is nothing."""
+        """Fetch what we want of the `offered` refs, or of the whole repository. `None` if that is nothing.
+
+        `trigger` tells the trace what led to this, such as `command`, `refs` or `retry`.
+        """
         refs = wanted(self.context, rid, remote, offered)
-        if isinstance(refs, str):
+        if isinstance(refs, str):  # Not refs, but the reason to skip the fetch.
             self.verdicts.skipped(rid, remote, trigger, refs)
             if subscriber:
                 subscriber(result_of_skip(self.context, rid, remote, refs))
@@ -269,7 +273,7 @@ class Service:
         """A fetch has a result. This is where its marker is cleared."""
         if isinstance(result, Fetched):
             # Storage has changed even if the fetch was cancelled meanwhile. Callers hear only after this.
-            self._absorb(request, result)
+            self._succeeded(request, result)
         if self.fetcher.fetched(request, result) and isinstance(result, FetchError):
             self._failed(request, result)
         self.dequeue()
@@ -304,10 +308,11 @@ class Service:
     def _dispatch(self, request: FetchRequest) -> None:
         self.outbox.push(io.Fetch(self.sessions[request.remote].conn, request))
 
-    def _absorb(self, request: FetchRequest, fetched: Fetched) -> None:
+    def _succeeded(self, request: FetchRequest, fetched: Fetched) -> None:
         self.verdicts.succeeded(request, fetched)
         self.gossip.add_route(request.remote, request.rid, self.context.clock.wall)
-        is_listed = self.holdings.update(request.rid, fetched.repo)  # It may have been unseeded meanwhile.
+        # It may have been unseeded meanwhile.
+        is_listed = self.disk_watcher.update(request.rid, fetched.repo)
         self.replicator.succeeded(request)
         if is_listed and any(update.changed for update in fetched.updates):
             self.announcer.announce_refs(fetched.repo, fetched.namespaces)
@@ -316,4 +321,4 @@ class Service:
         self.verdicts.failed(request, error)
         self.replicator.failed(request, error)
         if error.kind == "private":  # It may have been public until this very fetch.
-            self.holdings.reread(request.rid)
+            self.disk_watcher.reread(request.rid)

@@ -55,3 +55,8 @@ class Session(Struct):
     @property
     def is_connected(self) -> bool:
         return self.state == "connected"
+
+    @property
+    def has_connection(self) -> bool:
+        """Whether there is anything to close, if only a dial."""
+        return self.state in ("attempted", "connected")

@@ -15,7 +15,7 @@ Wanted = frozenset[RefsAt] | None
 def wanted(
     context: Context, rid: RepoId, remote: NodeId, offered: Collection[RefsAt] | None
 ) -> Wanted | Skip:
-    """What to fetch of the refs that `remote` has offered."""
+    """What to fetch of the refs that `remote` has offered or, as a string, why nothing."""
     policies = context.policies
     if not policies.is_seeded(rid):
         blocked = rid in policies.seeding

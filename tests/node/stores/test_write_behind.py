@@ -71,7 +71,7 @@ def test_the_file_ends_up_with_what_is_in_memory(tmp_path, monkeypatch, seed):
         assert store.problems == []
 
     context = table.context
-    assert set(loaded.announcements) == set(context.gossip.between(0, TIMESTAMP_MAX))
+    assert set(loaded.announcements) == set(context.gossip_store.between(0, TIMESTAMP_MAX))
     assert loaded.nodes == context.address_book.nodes
     for nid in loaded.nodes:
         assert loaded.routes.get(nid, {}).keys() == context.routing.of(nid)

@@ -153,7 +153,7 @@ def test_an_inventory_larger_than_the_queue_is_mirrored_whole():
 
 def test_a_caller_that_left_is_not_answered(table):
     answers = table.ask(commands.Fetch(X, A.nid))
-    table.service.desk.abandon(answers.append)
+    table.service.callers.abandon(answers.append)
     table.finish(TIMEOUT)
     assert (answers, len(table.events("fetcher.waiter-left"))) == ([], 1)
 

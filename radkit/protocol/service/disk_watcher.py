@@ -22,7 +22,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 
-class Holdings:
+class DiskWatcher:
     def __init__(self, context: Context, announcer: Announcer, peers: Peers, replicator: Replicator) -> None:
         self.context = context
         self.tracer = context.tracer
@@ -55,7 +55,7 @@ class Holdings:
         return self._announcer.review(rid)
 
     def reread(self, rid: RepoId) -> None:
-        self.context.outbox.push(io.Disk(io.ReadRepository(rid), then=partial(self._reread, rid)))
+        self.context.outbox.push(io.Disk(io.ReadRepository(rid), then=partial(self.update, rid)))
 
     def look_for_private(self, rid: RepoId) -> None:
         """A public repository can wait for `AddInventory` or the next `rescan`. A private one cannot."""
@@ -73,9 +73,6 @@ class Holdings:
     def look_for_edits(self) -> None:
         """`rad id update` and `rad block` tell only the disk. The policies come with any answer from it."""
         self.context.outbox.push(io.Disk(io.ListRevised(), then=self._reread_all))
-
-    def _reread(self, rid: RepoId, repo: RepoInfo | None) -> None:
-        self.update(rid, repo)
 
     def _listed(self, rids: set[RepoId]) -> None:
         self._reread_all(rids ^ (self.context.repos.keys() | self.context.private.keys()))
@@ -118,7 +115,7 @@ class Holdings:
         for nid in _changed(before.following, policies.following):
             self._report_following(nid)
             session = context.sessions.get(nid)
-            if session and session.state in ("attempted", "connected") and policies.is_blocked(nid):
+            if session and session.has_connection and policies.is_blocked(nid):
                 self._peers.disconnect(session, BLOCKED)
 
     def _report_seeding(self, rid: RepoId) -> None:

@@ -1,4 +1,4 @@
-"""The front desk: callers' commands, each of which gets exactly one answer."""
+"""Carrying out callers' commands, each of which gets exactly one answer."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,12 +22,14 @@ GREETING_PATIENCE_MS = SECOND
 CONFLICT_PATIENCE_MS = 200
 
 
-class Desk:
+class Callers:
     def __init__(self, service: "Service") -> None:
         self.service = service
         self.context = service.context
         self._connecting: dict[NodeId, list[Reply]] = {}
+        """Who waits for each peer to be connected."""
         self._disconnecting: dict[int, list[Reply]] = {}
+        """Who waits for each connection to be closed."""
 
     def handle(self, command: Command, reply: Reply) -> None:
         match command:
@@ -119,7 +121,7 @@ class Desk:
 
     def _disconnect(self, nid: NodeId, reply: Reply) -> None:
         session = self.context.sessions.get(nid)
-        if session is None or session.state not in ("attempted", "connected"):
+        if session is None or not session.has_connection:
             reply(False)
             return
         self._disconnecting.setdefault(session.conn, []).append(reply)
@@ -144,18 +146,18 @@ class Desk:
         # `rad init --private` stores a repository and seeds it. We must know that it is private before the
         # policy puts its id in our subscription. The disk answers in the order that it is asked.
         if command.seeding and self.context.is_missing(command.rid):
-            self.service.holdings.look_for_private(command.rid)
+            self.service.disk_watcher.look_for_private(command.rid)
         self._after(io.WriteSeeding(command.rid, command.seeding), reply, _pass_on)
 
     def _add_inventory(self, rid: RepoId, reply: Reply, repo: RepoInfo | None) -> None:
-        reply(self.service.holdings.update(rid, repo))
+        reply(self.service.disk_watcher.update(rid, repo))
 
     def _announce_inventory(self, reply: Reply, _: None) -> None:
         self.service.announcer.announce_inventory()
         reply(None)
 
     def _announce_refs(self, command: commands.AnnounceRefs, reply: Reply, repo: RepoInfo | None) -> None:
-        self.service.holdings.update(command.rid, repo)
+        self.service.disk_watcher.update(command.rid, repo)
         if repo is None:
             reply(CommandError(f"repository {command.rid} not found"))
             return
@@ -190,7 +192,7 @@ class Desk:
         """Our tip and the seed's of one of these namespaces: of one where they differ, if there is any."""
         context = self.context
         theirs: dict[NodeId, SyncedAt] = {}
-        if said := context.gossip.refs(seed, repo.rid):
+        if said := context.gossip_store.refs(seed, repo.rid):
             theirs = {entry.remote: SyncedAt(entry.at, said.timestamp) for entry in said.refs}
         if ours := context.synced.get(repo.rid, {}).get(seed):  # This outlives the announcement.
             theirs[context.nid] = ours
