@@ -15,8 +15,10 @@ from radkit.trace.state import Model
 TEXT_LIMIT = 400
 NAME_LIMIT = 32
 
-_NODE_ID = r"z6Mk[1-9A-HJ-NP-Za-km-z]{44}"
-_IDS = re.compile(rf"(?P<node>{_NODE_ID})|rad:z[1-9A-HJ-NP-Za-km-z]{{20,30}}")
+NODE_ID_PATTERN = r"z6Mk[1-9A-HJ-NP-Za-km-z]{44}"
+REPO_ID_PATTERN = r"rad:z[1-9A-HJ-NP-Za-km-z]{20,30}+"
+
+_IDS = re.compile(f"(?P<node>{NODE_ID_PATTERN})|{REPO_ID_PATTERN}")
 _COMMIT_FIELDS = ("at", "old", "new")
 _WHEN_EMPTY = {"peer": "any peer", "rid": "(default)", "changed": "an unknown number of"}
 _EMPTY_ASIDE = re.compile(r" \((?:\w+ )?\)$")

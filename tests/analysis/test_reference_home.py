@@ -10,7 +10,7 @@ from dulwich.objects import Blob, Commit
 from dulwich.repo import Repo
 
 from radkit.analysis.reference.home import HomeFacts
-from radkit.analysis.reference.pen import Pen
+from radkit.analysis.reference.observed.emitter import Emitter
 from tests.support.story import DOCS, LAPTOP, NOTES
 
 PROJECT = {"xyz.radicle.project": {"name": "notes"}}
@@ -40,19 +40,19 @@ def store(home, rid, document):
 def test_a_stored_repository_is_described_by_its_identity_document(tmp_path, document, title, public):
     (tmp_path / "storage").mkdir()
     store(tmp_path, NOTES, document)
-    pen = Pen(LAPTOP, 0)
-    HomeFacts(tmp_path, pen).list_storage(60)
-    assert [(event.rid, event.title, event.public) for event in pen.take()] == [(NOTES, title, public)]
+    emitter = Emitter(LAPTOP, 0)
+    HomeFacts(tmp_path, emitter).list_storage(60)
+    assert [(event.rid, event.title, event.public) for event in emitter.take()] == [(NOTES, title, public)]
 
 
 def test_policies_that_cannot_be_read_just_now_are_not_taken_for_gone(tmp_path):
     (tmp_path / "node").mkdir()
-    pen = Pen(LAPTOP, 0)
-    facts = HomeFacts(tmp_path, pen)
+    emitter = Emitter(LAPTOP, 0)
+    facts = HomeFacts(tmp_path, emitter)
 
     def changes():
         facts.update_policies()
-        return [(event.rid, event.policy) for event in pen.take()]
+        return [(event.rid, event.policy) for event in emitter.take()]
 
     with closing(sqlite3.connect(tmp_path / "node" / "policies.db", isolation_level=None)) as rad:
         rad.executescript("CREATE TABLE seeding (id, policy, scope); CREATE TABLE following (id, policy)")

@@ -5,11 +5,11 @@ import pytest
 
 from radkit.analysis.checks import findings
 from radkit.analysis.explain import explain
-from radkit.analysis.reference.ledger import Ledger
-from radkit.analysis.reference.notices import Notices
-from radkit.analysis.reference.polls import Polls
-from radkit.analysis.reference.suspicion import Poll
-from radkit.control import events as notices
+from radkit.analysis.reference.observed.node import ObservedNode
+from radkit.analysis.reference.socket.events import SocketEvents
+from radkit.analysis.reference.socket.leaks import LeakJudge
+from radkit.analysis.reference.socket.polls import Poll, record_changes
+from radkit.control import events as theirs
 from radkit.control.replies import Debug, Session
 from radkit.trace.events import service
 from radkit.trace.model import fold
@@ -19,9 +19,9 @@ from tests.support.story import DOCS, LAPTOP, MIRROR, NOTES, SEED
 
 class Observer:
     def __init__(self):
-        self.ledger = Ledger(LAPTOP, 0)
-        self.ledger.watch("socket")
-        self.polls, self.notices = Polls(self.ledger), Notices(self.ledger)
+        self.observed = ObservedNode(LAPTOP, 0)
+        self.observed.watch("socket")
+        self.judge, self.subscribed = LeakJudge(self.observed), SocketEvents(self.observed)
         self.events = []
 
     def poll(
@@ -45,13 +45,14 @@ class Observer:
         sessions = [
             {"nid": nid, "link": link, "addr": "127.0.0.1:1", "state": state} for nid in (SEED, MIRROR)
         ]
-        self.ledger.pen.advance(int(second * 1e9))
+        self.observed.emitter.advance(int(second * 1e9))
         poll = Poll(msgspec.convert(debug, Debug), msgspec.convert(sessions, list[Session]))
-        self.polls.take(poll, len(self.notices.uploads))
+        record_changes(self.observed, poll)
+        self.judge.take(poll, len(self.subscribed.uploads))
 
     @property
     def model(self):
-        self.events += self.ledger.pen.take()
+        self.events += self.observed.emitter.take()
         return fold(self.events)
 
     def leaks(self, healed=False):
@@ -116,23 +117,23 @@ def test_a_marker_on_a_sound_session_is_suspected_in_the_end(observer):
 
 
 def test_an_upload_does_not_hide_a_leak(observer):
-    observer.notices.take(notices.UploadPack(pack_progress=notices.Upload(DOCS, MIRROR, transmitted=1)))
+    observer.subscribed.take(theirs.UploadPack(pack_progress=theirs.Upload(DOCS, MIRROR, transmitted=1)))
     observer.poll(0, channels=1)
     observer.poll(2, channels=2)
     assert observer.leaks() == [("likely", NOTES)]
 
 
 @pytest.mark.parametrize(
-    ("notice", "healed"),
+    ("event", "healed"),
     [
-        (notices.RefsFetched(SEED, NOTES, ()), []),
-        (notices.PeerDisconnected(SEED, "command"), [("likely", NOTES)]),
+        (theirs.RefsFetched(SEED, NOTES, ()), []),
+        (theirs.PeerDisconnected(SEED, "command"), [("likely", NOTES)]),
     ],
 )
-def test_a_result_withdraws_the_verdict_and_a_cancel_heals_it(observer, notice, healed):
+def test_a_result_withdraws_the_verdict_and_a_cancel_heals_it(observer, event, healed):
     observer.poll(0)
     observer.poll(2)
-    observer.notices.take(notice)
+    observer.subscribed.take(event)
     assert (observer.leaks(), observer.leaks(healed=True)) == ([], healed)
 
 
@@ -154,16 +155,16 @@ def test_a_session_that_was_renewed_between_two_polls_is_a_new_connection(observ
 
 
 def test_a_repository_is_not_called_up_to_date_by_someone_who_has_only_just_looked(observer):
-    observer.ledger.pen.emit(service.RepositoryKnown("notes", True, 1, rid=NOTES))
+    observer.observed.emitter.emit(service.RepositoryKnown("notes", True, 1, rid=NOTES))
     [explanation] = explain(observer.model, NOTES)
     assert explanation.up_to_date is None
 
 
 def test_the_recorded_events_tell_of_a_clone_a_pull_and_a_lost_link(observer):
     for line in EVENT_LINES:
-        observer.notices.take(notices.decode_event(line))
+        observer.subscribed.take(theirs.decode_event(line))
     node = observer.model.nodes[LAPTOP]
     assert list(node.aliases.values()) == ["node-b"]
     assert [event.clone for event in observer.events if event.name == "service.fetched"] == [True, False]
     assert [session.reason for session in node.sessions.values()] == ["connection reset"]
-    assert observer.notices.uploads == set()
+    assert observer.subscribed.uploads == set()

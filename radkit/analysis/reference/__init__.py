@@ -1,7 +1,14 @@
 """The reference node, `radicle-node`, seen from outside and told in radkit's own events.
 
-`log` reads its log, `polls` and `notices` its control socket, and `home` its files. All of them write into a
-`ledger`, which emits the events. Nothing here changes the node or its home.
+The reference has no trace. So an *observer* works out what the node did, and emits the events that a radkit
+node would have emitted. Every view and check then works unchanged. Nothing here changes the node or its home.
+
+    log/     its log              ─┐
+    socket/  its control socket   ─┼─>  observed/  ─>  events
+    home     names and policies   ─┘
+
+Start with `saved.LogSource`, which needs only a log. `running` is the source for a running node: it makes
+`contact`, and keeps a `watch` on all three kinds of evidence. `blind_spots` says what each cannot show.
 """
 
 from pathlib import Path

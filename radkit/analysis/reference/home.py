@@ -13,16 +13,16 @@ from typing import Any
 
 import msgspec
 
-from radkit.analysis.reference.pen import OBSERVER, Pen
+from radkit.analysis.reference.observed.emitter import OBSERVER, Emitter
 from radkit.trace.events import Event, service
 
 
 class HomeFacts:
     """Tells what the files know of the peers and repositories in a stream of events."""
 
-    def __init__(self, home: Path, pen: Pen) -> None:
+    def __init__(self, home: Path, emitter: Emitter) -> None:
         self._home = home
-        self._pen = pen
+        self._emitter = emitter
         nodes = _rows(home / "node" / "node.db", "SELECT id, alias, timestamp FROM nodes")
         self._untold_aliases = {nid: (alias, timestamp) for nid, alias, timestamp in nodes or ()}
         self._untold_repositories = {f"rad:{path.name}" for path in (home / "storage").glob("z*")}
@@ -34,7 +34,7 @@ class HomeFacts:
         """Name each peer and repository when it first appears."""
         for event in events:
             if known := self._untold_aliases.pop(event.peer, None):
-                self._pen.emit(service.NodeLearned(*known, peer=event.peer), thread=OBSERVER)
+                self._emitter.emit(service.NodeLearned(*known, peer=event.peer), thread=OBSERVER)
             cloned = isinstance(event, service.FetchSucceeded) and event.rid not in self._told_repositories
             if cloned or event.rid in self._untold_repositories:
                 self._tell_repository(event.rid)
@@ -58,16 +58,16 @@ class HomeFacts:
         gone = [(id_, "none", scope) for id_, _, scope in self._policies - policies]
         for id_, policy, scope in sorted(gone) + sorted(policies - self._policies):
             if id_.startswith("rad:"):
-                self._pen.emit(service.SeedingChanged(policy, scope, rid=id_), thread=OBSERVER)
+                self._emitter.emit(service.SeedingChanged(policy, scope, rid=id_), thread=OBSERVER)
             else:
-                self._pen.emit(service.FollowingChanged(policy, peer=id_), thread=OBSERVER)
+                self._emitter.emit(service.FollowingChanged(policy, peer=id_), thread=OBSERVER)
         self._policies, self._policies_stamp = policies, stamp
 
     def _tell_repository(self, rid: str) -> None:
         self._untold_repositories.discard(rid)
         if known := _repository(self._home, rid):
             self._told_repositories.add(rid)
-            self._pen.emit(known, thread=OBSERVER)
+            self._emitter.emit(known, thread=OBSERVER)
 
 
 def _modified_ns(path: Path) -> int:

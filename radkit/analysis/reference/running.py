@@ -4,17 +4,18 @@ A busy node can take seconds to answer. So requests are made on a helper thread,
 one; everything else happens on the caller's.
 """
 
-import math
 import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from radkit.analysis.reference.blind import BLIND
-from radkit.analysis.reference.ledger import Ledger
-from radkit.analysis.reference.suspicion import PATIENCE_NS, Poll
-from radkit.analysis.reference.watch import Contact, Watch, poll
+from radkit.analysis.reference.blind_spots import BLIND_SPOTS
+from radkit.analysis.reference.contact import Contact
+from radkit.analysis.reference.observed.node import ObservedNode
+from radkit.analysis.reference.socket.leaks import PATIENCE_NS
+from radkit.analysis.reference.socket.polls import Poll
+from radkit.analysis.reference.watch import Watch
 from radkit.analysis.sources import POLL_SECONDS, About, NoNodeError, Source, SourceError
 from radkit.control.client import Client
 from radkit.control.errors import ControlError, NotRunningError
@@ -28,6 +29,7 @@ IDLE_INTERVAL = 1.0
 
 _FIRST_LISTING_SECONDS = 0.5
 _LISTING_SECONDS = 0.01
+"""The time for naming stored repositories, after the first poll and after each later one."""
 
 
 class ReferenceSource(Source):
@@ -38,18 +40,19 @@ class ReferenceSource(Source):
         self._log_path = Path(log) if log else self._home / "node" / "node.log"
         self._client = Client.for_home(self._home, ANSWER_SECONDS)
         contact = self._first_contact(needs_log=log is not None)
-        blind = BLIND[contact.through]
+        blind = BLIND_SPOTS[contact.through]
         kind = "reference-log" if contact.log else "reference-socket"
         self.header = Header(source=kind, node=contact.node, origin_ns=contact.began_ns, blind=blind)
         evidence = contact.through.replace("+", " and ").replace("-", " ")
         title = f"radicle-node ({evidence}) in {self._home}"  # A narrow screen cuts off the end.
         self.about = About(kind, title, live=True, blind=blind, home=str(self._home))
-        self._ledger = Ledger(contact.node, self.header.origin_ns)
-        self._watch: Watch | None = Watch(contact, self._ledger, self._home)
+        self._observed = ObservedNode(contact.node, self.header.origin_ns)
+        self._watch: Watch | None = Watch(contact, self._observed, self._home)
         self._helper = ThreadPoolExecutor(1, "radkit-reference")
         self._asked: Future[Poll | Contact] | None = None
         self._ask_at = 0.0
-        self._judge_at = math.inf
+        self._patient_until: float | None = None
+        """When the markers of the first poll have been watched long enough to judge. `None` before it."""
 
     def _first_contact(self, needs_log: bool) -> Contact:
         try:
@@ -72,7 +75,7 @@ class ReferenceSource(Source):
             self._step()
         except ControlError as error:
             self._lose_contact(error)
-        events = self._watch.events() if self._watch else self._ledger.pen.take()
+        events = self._watch.events() if self._watch else self._observed.emitter.take()
         if not events:
             time.sleep(min(timeout, POLL_SECONDS))
         return events
@@ -89,6 +92,7 @@ class ReferenceSource(Source):
             self._watch.contact.close()
 
     def _step(self) -> None:
+        """Catch up with the log and the events. Then take the helper's answer, or ask when that is due."""
         # This is looked at first, so that the log is read up to a later moment than the answer's.
         answered = self._asked if self._asked and self._asked.done() else None
         watch = self._watch
@@ -97,34 +101,38 @@ class ReferenceSource(Source):
         if answered:
             self._asked = None
             self._take(answered.result())
-        elif watch and watch.contact.notices.ended:
+        elif watch and watch.contact.events.ended:
             raise NotRunningError("its events have ended")
         elif self._asked is None and time.monotonic() >= self._ask_at:
-            if self._judge_at == math.inf:
-                self._ledger.pen.touched.clear()  # All that was replayed is older than this poll.
+            if self._patient_until is None:
+                self._observed.emitter.changed.clear()  # All that was replayed is older than this poll.
             self._asked = self._helper.submit(self._ask, watch is None)
 
     def _ask(self, anew: bool) -> Poll | Contact:
-        return Contact.make(self._client, self._log_path) if anew else poll(self._client)
+        """Runs on the helper thread. No request that is made here changes the node."""
+        if anew:
+            return Contact.make(self._client, self._log_path)
+        return Poll(self._client.debug(), self._client.sessions())
 
     def _take(self, answer: Poll | Contact) -> None:
         self.status, now = "", time.monotonic()
         if isinstance(answer, Contact):
-            self._watch = Watch(answer, self._ledger, self._home)
+            self._watch = Watch(answer, self._observed, self._home)
         elif watch := self._watch:
-            first = self._judge_at == math.inf
             watch.take(answer)
-            watch.facts.list_storage(_FIRST_LISTING_SECONDS if first else _LISTING_SECONDS)
-            if first:
-                self._judge_at = now + PATIENCE_NS / 1e9 + BUSY_INTERVAL
-            self.caught_up |= now >= self._judge_at or not watch.polls.undecided
-            self._ask_at = now + (BUSY_INTERVAL if watch.polls.undecided else IDLE_INTERVAL)
+            if self._patient_until is None:
+                self._patient_until = now + PATIENCE_NS / 1e9 + BUSY_INTERVAL
+                watch.home_facts.list_storage(_FIRST_LISTING_SECONDS)
+            else:
+                watch.home_facts.list_storage(_LISTING_SECONDS)
+            self.caught_up |= now >= self._patient_until or not watch.judge.undecided
+            self._ask_at = now + (BUSY_INTERVAL if watch.judge.undecided else IDLE_INTERVAL)
 
     def _lose_contact(self, error: ControlError) -> None:
         self._ask_at = time.monotonic() + BUSY_INTERVAL
         if not self.caught_up:
             raise SourceError(f"lost the node in {self._home} before its state was known: {error}") from None
-        if self._watch and not self._watch.contact.notices.ended and not isinstance(error, NotRunningError):
+        if self._watch and not self._watch.contact.events.ended and not isinstance(error, NotRunningError):
             self.status = "the node does not answer; its reactor may be stuck"
             return
         self.status = "the node has gone; waiting for it to come back"

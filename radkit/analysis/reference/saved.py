@@ -10,14 +10,14 @@ from typing import TypeVar
 
 import msgspec
 
-from radkit.analysis.reference.blind import BLIND, MID_RUN, ONE_REPLY
-from radkit.analysis.reference.ledger import Ledger
+from radkit.analysis.reference.blind_spots import BLIND_SPOTS, MID_RUN, ONE_REPLY
 from radkit.analysis.reference.log.file import LogFile
 from radkit.analysis.reference.log.lines import parse_lines
 from radkit.analysis.reference.log.reader import UNKNOWN_NODE, LogReader, log_kind, opens_with_start, own_id
-from radkit.analysis.reference.pen import OBSERVER
-from radkit.analysis.reference.polls import Polls
-from radkit.analysis.reference.suspicion import Poll
+from radkit.analysis.reference.observed.emitter import OBSERVER
+from radkit.analysis.reference.observed.node import ObservedNode
+from radkit.analysis.reference.socket.leaks import LeakJudge
+from radkit.analysis.reference.socket.polls import Poll, record_changes
 from radkit.analysis.sources import POLL_SECONDS, About, MemorySource, Source, SourceError
 from radkit.control.replies import Debug, Session
 from radkit.trace.events import Event
@@ -60,16 +60,16 @@ class LogSource(Source):
         # A later run may log at another level, and shows that itself.
         opening = self._head.partition(b"Starting node..")[0] if mid_run else self._head
         node, kind = own_id(self._head), log_kind(opening)
-        blind = BLIND[kind] + (MID_RUN,) * mid_run
+        blind = BLIND_SPOTS[kind] + (MID_RUN,) * mid_run
         self.header = Header(
             source="reference-log", node=node, origin_ns=first.timestamp * 10**6, blind=blind
         )
         self.about = About("reference-log", self._file.path.name, follow, blind)
-        self._ledger = Ledger(node, self.header.origin_ns)
-        self._ledger.watch(kind)
+        self._observed = ObservedNode(node, self.header.origin_ns)
+        self._observed.watch(kind)
         if mid_run:
-            self._ledger.pen.emit(Gap(0), thread=OBSERVER)
-        self._reader = LogReader(self._ledger)
+            self._observed.emitter.emit(Gap(0), thread=OBSERVER)
+        self._reader = LogReader(self._observed)
 
     def read(self, timeout: float = 0.0) -> Sequence[Event]:
         if self.ended:
@@ -85,7 +85,7 @@ class LogSource(Source):
             self._reader.feed(self._file.finish())
             self._reader.finish()
             self.caught_up = self.ended = True
-        return self._ledger.pen.take()
+        return self._observed.emitter.take()
 
     def close(self) -> None:
         self._file.close()
@@ -99,14 +99,15 @@ class ReplySource(MemorySource):
         beside = path.with_name("sessions.json")
         sessions = _load(beside, list[Session]) if path.name == "debug.json" and beside.is_file() else None
         poll = Poll(_load(path, Debug), sessions)
-        blind = (*BLIND["socket"], ONE_REPLY)
+        blind = (*BLIND_SPOTS["socket"], ONE_REPLY)
         header = Header(
             source="reference-socket", node=UNKNOWN_NODE, origin_ns=path.stat().st_mtime_ns, blind=blind
         )
-        ledger = Ledger(header.node, header.origin_ns)
-        ledger.watch("socket")
-        Polls(ledger).take_saved(poll)
-        super().__init__(ledger.pen.take(), header)
+        observed = ObservedNode(header.node, header.origin_ns)
+        observed.watch("socket")
+        record_changes(observed, poll)
+        LeakJudge(observed).take_saved(poll)
+        super().__init__(observed.emitter.take(), header)
         self.about = About("reference-socket", path.name, blind=blind)
 
 

@@ -7,11 +7,11 @@ no cancel since the marker was set. A transfer that is merely slow never gets th
 import math
 from collections import deque
 
-from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.gossip import GossipRules
 from radkit.analysis.reference.log.rules import on
 from radkit.analysis.reference.log.tasks import MOST_TASKS, Task, TaskRules
-from radkit.analysis.reference.markers import Fetch
+from radkit.analysis.reference.observed.markers import Fetch
+from radkit.analysis.reference.observed.node import ObservedNode
 from radkit.trace.events import fetcher, service, wire, worker
 
 _QUEUE_CAPACITY = 128
@@ -19,10 +19,10 @@ _DISCARDED = 'The log shows its result thrown away ("ignoring fetch result"), an
 
 
 class FetchRules:
-    def __init__(self, ledger: Ledger, gossip: GossipRules, tasks: TaskRules) -> None:
-        self._ledger = ledger
-        self._markers = ledger.markers
-        self._pen = ledger.pen
+    def __init__(self, observed: ObservedNode, gossip: GossipRules, tasks: TaskRules) -> None:
+        self._observed = observed
+        self._markers = observed.markers
+        self._emitter = observed.emitter
         self._gossip = gossip
         self._tasks = tasks
         self._dequeued: Fetch | None = None
@@ -31,30 +31,28 @@ class FetchRules:
         self._dropped: deque[tuple[int, Fetch, str]] = deque()
         """When each was dropped, and the evidence to give if nothing follows."""
         self._success: tuple[Fetch, service.FetchSucceeded] | None = None
+        """The latest, whose changed refs are still being listed."""
 
     def settle(self, certainty: str, before: float = math.inf) -> None:
         """The turn is over, so a dropped fetch that still has its marker is going to keep it."""
         while self._dropped and self._dropped[0][0] <= before:
             _, fetch, evidence = self._dropped.popleft()
-            self._markers.accuse(fetch, certainty, evidence)
+            self._markers.report_leak(fetch, certainty, evidence)
 
     def _want(self, rid: str, peer: str) -> int:
+        """Emit the service's decision to fetch, which has no line of its own. Returns its `seq`."""
         motive = self._gossip.take_motive(rid)
         wanted = service.FetchWanted(motive.trigger if motive else "sync", rid=rid, peer=peer)
-        return self._pen.emit(wanted, motive.seq if motive else 0)
+        return self._emitter.emit(wanted, motive.seq if motive else 0)
 
     def _make_way(self, rid: str) -> None:
         """The reference logs the next fetch of a repository before the result that freed it."""
         if previous := self._markers.active.get(rid):
-            if task := self._task(rid, previous.peer):
+            if task := self._tasks.find(rid, previous.peer):
                 self._tasks.finish(task, task.failure or "unknown")
             self._markers.move(previous, "reactor")
             self._markers.clear(previous, "fetched")
             self._unreported.append(previous)
-
-    def _task(self, rid: str, peer: str) -> Task | None:
-        tasks = self._tasks.tasks
-        return next((task for task in tasks if task.fetch and (task.rid, task.peer) == (rid, peer)), None)
 
     @on("Starting fetch for {RID} from {NID}")
     def started(self, rid: str, peer: str) -> None:
@@ -75,14 +73,14 @@ class FetchRules:
         cause = self._want(rid, peer)
         if rid not in self._markers.active:  # It started before the log does.
             self._markers.adopt(self._markers.new(rid, peer))
-        self._pen.emit(fetcher.FetchJoined(rid=rid, peer=peer, fetch=self._markers.active[rid].id), cause)
+        self._emitter.emit(fetcher.FetchJoined(rid=rid, peer=peer, fetch=self._markers.active[rid].id), cause)
 
     @on("Queue at capacity for {NID}, rejected {RID}")
     def refused(self, peer: str, rid: str) -> None:
-        cause = self._pen.emit(
+        cause = self._emitter.emit(
             fetcher.FetchRefused(_QUEUE_CAPACITY, rid=rid, peer=peer), self._want(rid, peer)
         )
-        self._pen.emit(
+        self._emitter.emit(
             service.FetchFailed("queue-full", "fetch queue at capacity", rid=rid, peer=peer), cause
         )
 
@@ -96,15 +94,15 @@ class FetchRules:
         peer = next((peer for queued_rid, peer in self._markers.queued if queued_rid == rid), "")
         fetch = self._markers.dequeue(rid, peer)
         skipped = service.FetchSkipped("queue", "not-seeded", rid=rid, peer=peer)
-        self._pen.emit(skipped, fetch.last if fetch else 0)
+        self._emitter.emit(skipped, fetch.last if fetch else 0)
 
     @on("Fetched {RID} from {NID} successfully")
     def succeeded(self, rid: str, peer: str) -> None:
-        task = self._task(rid, peer)
+        task = self._tasks.find(rid, peer)
         fetch = self._end(rid, peer, "success")
-        lists_refs = "debug-log" in self._ledger.through
+        lists_refs = self._observed.has_debug_log
         success = service.FetchSucceeded(clone=bool(task and task.clone), changed=0 if lists_refs else None)
-        self._markers.tell(fetch, success)
+        self._markers.emit(fetch, success)
         self._success = fetch, success
 
     @on("Ref updated: {WORD} {WORD} {WORD} for {RID}")
@@ -113,16 +111,16 @@ class FetchRules:
         if self._success and self._success[0].rid == rid:
             fetch, success = self._success
             success.changed = (success.changed or 0) + 1  # The refs follow the result, in the same breath.
-            self._markers.tell(fetch, worker.RefUpdated(name, old, new))
+            self._markers.emit(fetch, worker.RefUpdated(name, old, new))
 
     @on("Fetch failed for {RID} from {NID}: {TEXT}")
     def failed(self, rid: str, peer: str, reason: str) -> None:
-        kind = self._tasks.failure_of(self._task(rid, peer), reason)
-        self._markers.tell(self._end(rid, peer, kind, reason), service.FetchFailed(kind, reason))
+        kind = self._tasks.failure_of(self._tasks.find(rid, peer), reason)
+        self._markers.emit(self._end(rid, peer, kind, reason), service.FetchFailed(kind, reason))
 
     def _end(self, rid: str, peer: str, outcome: str, reason: str = "") -> Fetch:
         """Results pair with starts first in, first out."""
-        if task := self._task(rid, peer):
+        if task := self._tasks.find(rid, peer):
             self._tasks.retire(task, outcome, reason)
         if earlier := next((f for f in self._unreported if (f.rid, f.peer) == (rid, peer)), None):
             self._unreported.remove(earlier)
@@ -133,28 +131,28 @@ class FetchRules:
 
     @on("Unexpected fetch result for {RID} from {NID}")
     def late(self, rid: str, peer: str) -> None:
-        task = self._task(rid, peer)
+        task = self._tasks.find(rid, peer)
         if task:
             self._tasks.retire(task, "unknown")
-        self._pen.emit(
+        self._emitter.emit(
             fetcher.FetchNotFound(rid=rid, peer=peer, fetch=task.fetch.id if task and task.fetch else 0)
         )
 
     @on("Peer {NID} not found; ignoring fetch result")
     def result_discarded(self, peer: str) -> None:
-        self._ledger.peers.lost(peer)
+        self._observed.peers.lost(peer)
         task = self._discard(peer)
         if task and task.fetch:
             # A log that missed the start of the connection may have missed an upload, whose result this was.
             certain = task.conn or task.failure
-            self._markers.accuse(task.fetch, "proved" if certain else "likely", _DISCARDED)
+            self._markers.report_leak(task.fetch, "proved" if certain else "likely", _DISCARDED)
 
     @on("Peer {NID} is not connected; ignoring fetch result")
     def result_discarded_in_teardown(self, peer: str) -> None:
         """Older versions only. The teardown's cancel may yet follow."""
         task = self._discard(peer)
         if task and task.fetch:
-            self._dropped.append((self._pen.time, task.fetch, _DISCARDED))
+            self._dropped.append((self._emitter.time, task.fetch, _DISCARDED))
 
     def _discard(self, peer: str) -> Task | None:
         """The line is the same for uploads. Unless a fetch is known to be done, they get the blame first."""
@@ -164,29 +162,29 @@ class FetchRules:
         if task:
             self._tasks.retire(task, "reset", "the connection ended")
         if task and task.fetch:
-            self._markers.tell(task.fetch, declined)
+            self._markers.emit(task.fetch, declined)
         else:
-            self._pen.emit(declined)
+            self._emitter.emit(declined)
         return task
 
     @on("Peer {NID} is not connected: dropping fetch")
     def fetch_dropped(self, peer: str) -> None:
         """Version 0.21.1 goes on to report a failure. Older ones leave the marker where it is."""
-        self._ledger.peers.lost(peer)
+        self._observed.peers.lost(peer)
         waiting = (f for f in self._markers.active.values() if (f.peer, f.holder) == (peer, "outbox"))
         if fetch := next(waiting, None):
             self._markers.move(fetch, "reactor")
-            self._markers.tell(fetch, wire.WireDeclined("fetch", "there is no connection to its peer"))
+            self._markers.emit(fetch, wire.WireDeclined("fetch", "there is no connection to its peer"))
             evidence = (
                 'The log shows it dropped before it reached a worker ("dropping fetch"), and no result.'
             )
-            self._dropped.append((self._pen.time, fetch, evidence))
+            self._dropped.append((self._emitter.time, fetch, evidence))
 
     @on("Worker pool failed to accept outgoing fetch request")
     def channel_full(self) -> None:
         task = next((task for task in reversed(self._tasks.tasks) if task.fetch and not task.thread), None)
         if task and task.fetch:
             self._tasks.retire(task, "internal")
-            self._markers.accuse(
+            self._markers.report_leak(
                 task.fetch, "proved", "The log shows that no worker could be given its task."
             )

@@ -4,8 +4,8 @@ import math
 
 from msgspec import Struct
 
-from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.rules import on
+from radkit.analysis.reference.observed.node import ObservedNode
 from radkit.trace.events import service, wire
 
 _QUERIES = frozenset({"QueryState", "Config", "ListenAddrs", "Seeds"})
@@ -30,9 +30,9 @@ class _Announcement(Struct):
 
 
 class GossipRules:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._pen = ledger.pen
+    def __init__(self, observed: ObservedNode) -> None:
+        self._observed = observed
+        self._emitter = observed.emitter
         self._announcement = _Announcement("node", "", "", 0, 0)
         self._motive: Motive | None = None
 
@@ -50,14 +50,14 @@ class GossipRules:
         if motive is None or motive.time > before:
             return
         self._motive = None
-        session = self._ledger.peers.sessions.get(motive.peer)
+        session = self._observed.peers.sessions.get(motive.peer)
         # Below the debug level, a fetch that does start is just as silent.
-        if "debug-log" in self._ledger.through and not (session and session.state == "connected"):
+        if self._observed.has_debug_log and not (session and session.state == "connected"):
             self._skip(motive, "not-connected")
 
     def _skip(self, motive: Motive, reason: str) -> None:
         skipped = service.FetchSkipped(motive.trigger, reason, rid=motive.rid, peer=motive.peer)
-        self._pen.emit(skipped, motive.seq)
+        self._emitter.emit(skipped, motive.seq)
 
     def _skip_repository(self, rid: str, reason: str, trigger: str) -> None:
         self._skip(self.take_motive(rid) or Motive(trigger, rid, "", 0), reason)
@@ -65,7 +65,7 @@ class GossipRules:
     def expect(self, trigger: str, rid: str, peer: str, seq: int) -> None:
         """The service is about to decide on a fetch."""
         self.settle()
-        self._motive = Motive(trigger, rid, peer, seq, self._pen.time)
+        self._motive = Motive(trigger, rid, peer, seq, self._emitter.time)
 
     @on("Received refs announcement of {NID} for {RID} with {NUM} remote(s) from {NID}")
     def refs_received(self, announcer: str, rid: str, size: str, relayer: str) -> None:
@@ -74,24 +74,26 @@ class GossipRules:
     @on("Received {WORD} announcement of {NID} with {NUM} {TEXT} from {NID}")
     def received(self, kind: str, announcer: str, size: str, _: str, relayer: str, rid: str = "") -> None:
         self.settle()
-        conn = self._ledger.peers.conn(relayer)
-        seq = self._pen.emit(wire.MessageReceived(kind, 0, peer=relayer, conn=conn, rid=rid))
+        conn = self._observed.peers.conn(relayer)
+        seq = self._emitter.emit(wire.MessageReceived(kind, 0, peer=relayer, conn=conn, rid=rid))
         self._announcement = _Announcement(kind, announcer, rid, int(size), seq)
 
     @on("Stored announcement from {NID} to be broadcast in {TEXT} (t={NUM})")
     def stored(self, peer: str, _: str, timestamp: str) -> None:
         heard = self._announcement
         if heard.kind == "inventory":
-            self._pen.emit(service.InventoryLearned(int(timestamp), heard.size, 0, 0, peer=peer), heard.seq)
+            self._emitter.emit(
+                service.InventoryLearned(int(timestamp), heard.size, 0, 0, peer=peer), heard.seq
+            )
         elif heard.kind == "refs":
             learned = service.RefsLearned(int(timestamp), heard.size, peer=peer, rid=heard.rid)
-            self.expect("refs", heard.rid, peer, self._pen.emit(learned, heard.seq))
+            self.expect("refs", heard.rid, peer, self._emitter.emit(learned, heard.seq))
 
     @on("Ignoring {WORD} announcement from {NID} (t={NUM})")
     def ignored(self, reason: str, peer: str, timestamp: str) -> None:
         heard = self._announcement
         ignored = service.AnnouncementIgnored(heard.kind, reason, int(timestamp), peer=peer, rid=heard.rid)
-        self._pen.emit(ignored, heard.seq)
+        self._emitter.emit(ignored, heard.seq)
 
     @on("Ignoring announcement from unknown node {NID} (t={NUM})")
     def from_stranger(self, peer: str, timestamp: str) -> None:
@@ -121,11 +123,11 @@ class GossipRules:
 
     @on("Routing table updated for {RID} with seed {NID}")
     def route(self, rid: str, peer: str) -> None:
-        self._pen.emit(service.RouteAdded(rid=rid, peer=peer))
+        self._emitter.emit(service.RouteAdded(rid=rid, peer=peer))
 
     @on("Updating sync status of {NID} for {RID} to {WORD}")
     def synced(self, peer: str, rid: str, at: str) -> None:
-        self._pen.emit(service.RefsSynced(at, rid=rid, peer=peer), self._announcement.seq)
+        self._emitter.emit(service.RefsSynced(at, rid=rid, peer=peer), self._announcement.seq)
 
     @on("Sending refs announcement of {NID} for {RID} with {TEXT} to {NID}")
     def refs_sent(self, announcer: str, rid: str, _: str, peer: str) -> None:
@@ -133,11 +135,13 @@ class GossipRules:
 
     @on("Sending {WORD} announcement of {NID} with {TEXT} to {NID}")
     def sent(self, kind: str, _announcer: str, _size: str, peer: str, rid: str = "") -> None:
-        self._pen.emit(wire.MessageSent(kind, 0, peer=peer, conn=self._ledger.peers.conn(peer), rid=rid))
+        self._emitter.emit(
+            wire.MessageSent(kind, 0, peer=peer, conn=self._observed.peers.conn(peer), rid=rid)
+        )
 
     @on("Default seeding policy set to '{WORD} ({WORD})'")
     def default_policy(self, policy: str, scope: str) -> None:
-        self._pen.emit(service.SeedingChanged(policy, scope))
+        self._emitter.emit(service.SeedingChanged(policy, scope))
 
     @on("Received command Fetch({RID}, {NID}")
     def fetch_command(self, rid: str, peer: str) -> None:
@@ -145,17 +149,17 @@ class GossipRules:
 
     @on("Received command Seed({RID}, {WORD})")
     def seed_command(self, rid: str, scope: str) -> None:
-        self._pen.emit(service.SeedingChanged("allow", scope, rid=rid), self._command("seed", rid=rid))
+        self._emitter.emit(service.SeedingChanged("allow", scope, rid=rid), self._command("seed", rid=rid))
 
     @on("Received command Unseed({RID})")
     def unseed_command(self, rid: str) -> None:
-        self._pen.emit(service.SeedingChanged("none", "all", rid=rid), self._command("unseed", rid=rid))
+        self._emitter.emit(service.SeedingChanged("none", "all", rid=rid), self._command("unseed", rid=rid))
 
     @on("Received command {WORD}({NID}")
     def peer_command(self, name: str, peer: str) -> None:
         seq = self._command(name.lower(), peer=peer)
         if policy := {"Follow": "allow", "Unfollow": "none", "Block": "block"}.get(name):
-            self._pen.emit(service.FollowingChanged(policy, peer=peer), seq)
+            self._emitter.emit(service.FollowingChanged(policy, peer=peer), seq)
 
     @on("Received command {WORD}({RID}", "Received command {WORD}")
     def other_command(self, name: str, rid: str = "") -> None:
@@ -168,4 +172,4 @@ class GossipRules:
 
     def _command(self, name: str, *, rid: str = "", peer: str = "") -> int:
         self.settle()
-        return self._pen.emit(service.CommandReceived(name, rid=rid, peer=peer))
+        return self._emitter.emit(service.CommandReceived(name, rid=rid, peer=peer))

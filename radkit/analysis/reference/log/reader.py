@@ -3,14 +3,15 @@
 import re
 from itertools import islice
 
-from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.fetches import FetchRules
 from radkit.analysis.reference.log.gossip import GossipRules
 from radkit.analysis.reference.log.lines import Line, parse_lines
-from radkit.analysis.reference.log.rules import NODE_ID, Handler, on, rules_of
+from radkit.analysis.reference.log.rules import Handler, on, rules_of
 from radkit.analysis.reference.log.sessions import SessionRules
 from radkit.analysis.reference.log.tasks import TaskRules
+from radkit.analysis.reference.observed.node import ObservedNode
 from radkit.trace.events.observer import Logged
+from radkit.trace.words import NODE_ID_PATTERN
 
 UNKNOWN_NODE = "reference"
 """Stands for the node's id in a log that does not give it."""
@@ -21,7 +22,9 @@ _OPENING_LINES = 32
 _TURN_NS = 500 * 10**6
 """What a line sets off within its reactor turn has been logged by this much later."""
 
-_OWN_ID = re.compile(f"(?:Node ID is|Running node) ({NODE_ID})|({NODE_ID}) (?:cloning|pulling) from".encode())
+_OWN_ID = re.compile(
+    f"(?:Node ID is|Running node) ({NODE_ID_PATTERN})|({NODE_ID_PATTERN}) (?:cloning|pulling) from".encode()
+)
 
 
 def own_id(head: bytes) -> str:
@@ -41,22 +44,22 @@ def log_kind(data: bytes) -> str:
 
 
 class LogReader:
-    def __init__(self, ledger: Ledger, alias: str = "", workers: int = 0) -> None:
+    def __init__(self, observed: ObservedNode, alias: str = "", workers: int = 0) -> None:
         """The log has neither the node's alias nor the size of its pool; the socket does."""
-        self._ledger = ledger
-        self._pen = ledger.pen
+        self._observed = observed
+        self._emitter = observed.emitter
         self._alias = alias
         self._workers = workers
         self._reset()
 
     def _reset(self) -> None:
-        ledger = self._ledger
+        observed = self._observed
         self._detailed = False
-        self._gossip = GossipRules(ledger)
-        tasks = TaskRules(ledger)
-        self._fetches = FetchRules(ledger, self._gossip, tasks)
+        self._gossip = GossipRules(observed)
+        tasks = TaskRules(observed)
+        self._fetches = FetchRules(observed, self._gossip, tasks)
         self._rules: dict[str, list[tuple[re.Pattern[str], Handler]]] = {}
-        for owner in (self, SessionRules(ledger), self._gossip, tasks, self._fetches):
+        for owner in (self, SessionRules(observed), self._gossip, tasks, self._fetches):
             for first_word, pattern, handler in rules_of(owner):
                 self._rules.setdefault(first_word, []).append((pattern, handler))
 
@@ -66,15 +69,15 @@ class LogReader:
             self.advance(line.timestamp * 10**6)
             if not self._detailed and line.level in _DETAILED:
                 self._detailed = True
-                self._ledger.watch(self._ledger.through.replace("info-log", "debug-log"))
+                self._observed.watch(self._observed.through.replace("info-log", "debug-log"))
             self._understand(line)
 
     def advance(self, epoch_ns: int) -> None:
         """Let time pass, and draw the conclusions that rest on a line not having come."""
-        long_ago = epoch_ns - self._pen.origin_ns - _TURN_NS
+        long_ago = epoch_ns - self._emitter.origin_ns - _TURN_NS
         self._gossip.settle(before=long_ago)
         self._fetches.settle("proved", before=long_ago)
-        self._pen.advance(epoch_ns)
+        self._emitter.advance(epoch_ns)
 
     def finish(self) -> None:
         """The log ends here. It may have been cut off, so the lines that did not come prove nothing."""
@@ -88,21 +91,21 @@ class LogReader:
             if found := pattern.match(message):
                 handler(*found.groups())
                 return
-        self._pen.emit(Logged(line.level.lower(), line.target, message))
+        self._emitter.emit(Logged(line.level.lower(), line.target, message))
 
     @on("Node ID is {NID}")
     def started(self, node: str) -> None:
-        self._pen.node = node
-        self._ledger.started(self._alias, self._workers)
+        self._emitter.node = node
+        self._observed.started(self._alias, self._workers)
         self._reset()
 
     @on("Entering reactor event loop")
     def running(self) -> None:
         """Each run has its own level. One that logs at debug has shown it by now."""
         if not self._detailed:
-            self._ledger.watch(self._ledger.through.replace("debug-log", "info-log"))
+            self._observed.watch(self._observed.through.replace("debug-log", "info-log"))
 
     @on("Node shutdown completed")
     def stopped(self) -> None:
-        self._ledger.stopped()
+        self._observed.stopped()
         self._reset()

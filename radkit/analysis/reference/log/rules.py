@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-NODE_ID = r"z6Mk[1-9A-HJ-NP-Za-km-z]{44}"
+from radkit.trace.words import NODE_ID_PATTERN, REPO_ID_PATTERN
+
 _HOLES = {
-    "NID": f"({NODE_ID})",
-    "RID": r"(rad:z[1-9A-HJ-NP-Za-km-z]{24,29}+)",
+    "NID": f"({NODE_ID_PATTERN})",
+    "RID": f"({REPO_ID_PATTERN})",
     "NUM": r"([0-9]{1,20}+)",
     "REAL": r"([0-9]{1,20}+(?:\.[0-9]{1,20}+)?)",
     "WORD": r"([^\s(),]++)",

@@ -1,7 +1,7 @@
 """Log lines about connections, sessions and streams."""
 
-from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.rules import on
+from radkit.analysis.reference.observed.node import ObservedNode
 from radkit.trace.events import reactor, wire
 
 _MILLISECONDS = {"s": 1000, "second": 1000, "minute": 60_000, "hour": 3_600_000}
@@ -12,19 +12,19 @@ def _milliseconds(amount: str, unit: str) -> int:
 
 
 class SessionRules:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._peers = ledger.peers
-        self._pen = ledger.pen
+    def __init__(self, observed: ObservedNode) -> None:
+        self._observed = observed
+        self._peers = observed.peers
+        self._emitter = observed.emitter
         self._reason = ""  # Of the latest disconnect. What becomes of the session is on a later line.
 
     @on("Listening on {TEXT}..")
     def listening(self, address: str) -> None:
-        self._pen.emit(wire.Listening(address))
+        self._emitter.emit(wire.Listening(address))
 
     @on("Service was busy {REAL}{WORD} which")
     def lagged(self, amount: str, unit: str) -> None:
-        self._pen.emit(reactor.Lagged(_milliseconds(amount, unit)))
+        self._emitter.emit(reactor.Lagged(_milliseconds(amount, unit)))
 
     @on("Attempted connection to {NID} ({WORD})")
     def attempted(self, peer: str, address: str) -> None:
@@ -36,7 +36,7 @@ class SessionRules:
 
     @on("Disconnected from {NID} ({TEXT})")
     def disconnected(self, peer: str, reason: str) -> None:
-        self._ledger.disconnected(peer, reason)
+        self._observed.disconnected(peer, reason)
         self._reason = reason
 
     @on("Reconnecting to {NID} in {REAL} {WORD}(s)")
@@ -57,12 +57,12 @@ class SessionRules:
     @on("Dropping {NUM} message(s) to {NID}: unknown peer")
     def messages_dropped(self, count: str, peer: str) -> None:
         self._peers.lost(peer)
-        self._pen.emit(wire.WireDeclined(f"{count} message(s)", "there is no connection", peer=peer))
+        self._emitter.emit(wire.WireDeclined(f"{count} message(s)", "there is no connection", peer=peer))
 
     @on("Peer {NID} is not connected: ignoring disconnect")
     def disconnect_ignored(self, peer: str) -> None:
         self._peers.lost(peer)
-        self._pen.emit(wire.WireDeclined("disconnect", "there is no connection", peer=peer))
+        self._emitter.emit(wire.WireDeclined("disconnect", "there is no connection", peer=peer))
 
     @on("Received `open` command for stream {NUM} from {NID}")
     def stream_opened(self, stream: str, peer: str) -> None:

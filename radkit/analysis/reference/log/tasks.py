@@ -9,10 +9,10 @@ from itertools import count
 
 from msgspec import Struct
 
-from radkit.analysis.reference.ledger import Ledger
 from radkit.analysis.reference.log.failures import failure_kind
 from radkit.analysis.reference.log.rules import on
-from radkit.analysis.reference.markers import Fetch
+from radkit.analysis.reference.observed.markers import Fetch
+from radkit.analysis.reference.observed.node import ObservedNode
 from radkit.trace.events import Event, worker
 
 MOST_TASKS = 2048
@@ -38,11 +38,16 @@ class Task(Struct, eq=False):
 
 
 class TaskRules:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._markers = ledger.markers
-        self._pen = ledger.pen
+    def __init__(self, observed: ObservedNode) -> None:
+        self._observed = observed
+        self._markers = observed.markers
+        self._emitter = observed.emitter
         self.tasks: list[Task] = []
+
+    def find(self, rid: str, peer: str) -> Task | None:
+        return next(
+            (task for task in self.tasks if task.fetch and (task.rid, task.peer) == (rid, peer)), None
+        )
 
     def _fetching(self) -> Iterator[Task]:
         return (task for task in self.tasks if task.fetch and task.thread and not task.done)
@@ -56,32 +61,32 @@ class TaskRules:
         self.tasks.append(task)
         del self.tasks[:-MOST_TASKS]
 
-    def _tell(self, task: Task, event: Event) -> None:
+    def _emit(self, task: Task, event: Event) -> None:
         event.conn, event.stream = task.conn, task.stream
         if task.fetch:
-            self._markers.tell(task.fetch, event, task.thread)
+            self._markers.emit(task.fetch, event, task.thread)
         else:
             event.peer, event.rid = task.peer, task.rid
-            self._pen.emit(event, thread=task.thread)
+            self._emitter.emit(event, thread=task.thread)
 
     def _start(self, task: Task) -> None:
         busy = {other.thread for other in self.tasks if not other.done}
         task.thread = next(name for number in count(1) if (name := f"worker-{number}") not in busy)
-        self._tell(task, worker.TaskStarted("fetch" if task.fetch else "serve"))
+        self._emit(task, worker.TaskStarted("fetch" if task.fetch else "serve"))
 
     def _enter(self, task: Task, stage: str) -> None:
-        task.stage, task.stage_since = stage, self._pen.time
-        self._tell(task, worker.StageBegan(stage))
+        task.stage, task.stage_since = stage, self._emitter.time
+        self._emit(task, worker.StageBegan(stage))
 
     def failure_of(self, task: Task | None, reason: str) -> str:
         if task is None:
             return failure_kind(reason)
-        peers = self._ledger.peers
+        peers = self._observed.peers
         return task.failure or failure_kind(
             reason,
             connected=peers.conn(task.peer) == task.conn,
             stream_open=task.outlived_by_stream or peers.has_stream(task.peer, task.stream),
-            stage_ns=self._pen.time - task.stage_since,
+            stage_ns=self._emitter.time - task.stage_since,
         )
 
     def finish(self, task: Task, outcome: str, reason: str = "") -> None:
@@ -89,11 +94,12 @@ class TaskRules:
         if task.done or not task.thread:
             return
         task.done = True
-        self._tell(task, worker.TaskFinished("fetch" if task.fetch else "serve", outcome, reason))
+        self._emit(task, worker.TaskFinished("fetch" if task.fetch else "serve", outcome, reason))
         if task.fetch:
             self._markers.move(task.fetch, "result", task.thread)
 
     def retire(self, task: Task, outcome: str, reason: str = "") -> None:
+        """The result has come to the reactor, so no later line can be about this task."""
         self.finish(task, outcome, reason)
         self.tasks.remove(task)
         if task.fetch:
@@ -103,7 +109,7 @@ class TaskRules:
     def dispatched(self, stream: str, rid: str, peer: str) -> None:
         if fetch := self._markers.find(rid, peer):
             self._markers.move(fetch, "reactor")
-            peers = self._ledger.peers
+            peers = self._observed.peers
             fetch.last = peers.open_stream(peer, int(stream), rid=rid, fetch=fetch.id, cause=fetch.last)
             self._markers.move(fetch, "channel")
             self._add(Task(peer, peers.conn(peer), int(stream), rid, fetch))
@@ -148,7 +154,7 @@ class TaskRules:
         """A pull that failed ends with this line too, so the outcome has to wait for the result."""
         task = next((task for task in self._fetching() if task.rid == rid), None)
         if task:
-            task.outlived_by_stream = self._ledger.peers.has_stream(task.peer, task.stream)
+            task.outlived_by_stream = self._observed.peers.has_stream(task.peer, task.stream)
             if task.clone or task.stage == "apply":
                 self._enter(task, "canonical")
 
@@ -160,7 +166,7 @@ class TaskRules:
 
     @on("Worker processing incoming fetch for {NID} on stream {NUM}")
     def upload_taken(self, peer: str, stream: str) -> None:
-        task = Task(peer, self._ledger.peers.conn(peer), int(stream))
+        task = Task(peer, self._observed.peers.conn(peer), int(stream))
         self._add(task)
         self._start(task)
 
@@ -175,7 +181,7 @@ class TaskRules:
         refused = "is not authorized" in reason
         outcome = "refused" if refused else failure_kind(reason) if reason else "success"
         if refused:
-            self._pen.emit(worker.ServeRefused("not-seeded or private", peer=peer, rid=rid))
+            self._emitter.emit(worker.ServeRefused("not-seeded or private", peer=peer, rid=rid))
         uploads = [task for task in self.tasks if not task.fetch and task.peer == peer]
         if task := next((task for task in uploads if task.rid == rid), None) or next(iter(uploads), None):
             task.rid = rid

@@ -16,7 +16,7 @@ _DEBUG_LOG = ("The log has one line for both a repository that is up to date and
 _INFO_LOG = ("At level info the log does not list the refs that a fetch changed.",)
 _LOG_ALONE = ("A log has no aliases, repository names or byte counts.",)
 
-BLIND = {
+BLIND_SPOTS = {
     "socket": _ALWAYS + _POLLED + _SOCKET_ALONE,
     "socket+info-log": _ALWAYS + _POLLED + _INFO_LOG,
     "socket+debug-log": _ALWAYS + _DEBUG_LOG,

@@ -8,12 +8,14 @@ OBSERVER = "observer"
 """The thread of events that stand for nothing that the node did."""
 
 
-class Pen:
+class Emitter:
+    """Its clock is that of the evidence: a log line's stamp, or the moment of a poll."""
+
     def __init__(self, node: str, origin_ns: int) -> None:
         self.node = node
         self.origin_ns = origin_ns
         self.time = 0
-        self.touched: set[str] = set()
+        self.changed: set[str] = set()
         """The peers and repositories whose session or marker changed since this was last emptied."""
         self._seqs: Counter[str] = Counter()
         self._events: list[Event] = []

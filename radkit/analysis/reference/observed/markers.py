@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from radkit.analysis.reference.pen import Pen
+from radkit.analysis.reference.observed.emitter import Emitter
 from radkit.trace.events import Event, fetcher, observer, service, worker
 
 
 class Fetch(Struct, eq=False):
+    """As much of a fetch as it takes to emit its next event. The trace's model keeps the rest."""
+
     id: int
     rid: str
     peer: str
@@ -21,8 +23,8 @@ class Fetch(Struct, eq=False):
 
 
 class Markers:
-    def __init__(self, pen: Pen, ids: Iterator[int]) -> None:
-        self._pen = pen
+    def __init__(self, emitter: Emitter, ids: Iterator[int]) -> None:
+        self._emitter = emitter
         self._ids = ids
         self.active: dict[str, Fetch] = {}
         """By repository."""
@@ -39,15 +41,15 @@ class Markers:
     def is_active(self, fetch: Fetch) -> bool:
         return self.active.get(fetch.rid) is fetch
 
-    def tell(self, fetch: Fetch, event: Event, thread: str = "reactor") -> None:
+    def emit(self, fetch: Fetch, event: Event, thread: str = "reactor") -> None:
         """Emit the next event in the story of a fetch."""
         event.rid, event.peer, event.fetch = fetch.rid, fetch.peer, fetch.id
-        fetch.last = self._pen.emit(event, fetch.last, thread)
+        fetch.last = self._emitter.emit(event, fetch.last, thread)
 
     def set(self, fetch: Fetch, refs: int = 0) -> None:
-        self._pen.touched.add(fetch.rid)
+        self._emitter.changed.add(fetch.rid)
         self.active[fetch.rid] = fetch
-        self.tell(fetch, fetcher.MarkerSet(refs))
+        self.emit(fetch, fetcher.MarkerSet(refs))
 
     def adopt(self, fetch: Fetch, refs: int = 0) -> None:
         """Record a marker that is there, though nobody saw it being set."""
@@ -58,42 +60,44 @@ class Markers:
         """A cancelled fetch's worker runs on, but it has no marker to move."""
         if self.is_active(fetch):
             fetch.holder, fetch.verdict, fetch.doubted = to, "", False
-            self.tell(fetch, fetcher.MarkerMoved(to), thread)
+            self.emit(fetch, fetcher.MarkerMoved(to), thread)
 
-    def accuse(self, fetch: Fetch, certainty: str, evidence: str) -> None:
+    def report_leak(self, fetch: Fetch, certainty: str, evidence: str) -> None:
+        """Say so once for each certainty, and never go back from `proved`."""
         if self.is_active(fetch) and fetch.verdict not in (certainty, "proved"):
             fetch.verdict = certainty
-            self.tell(fetch, observer.MarkerUnheld(certainty, evidence))
+            self.emit(fetch, observer.MarkerUnheld(certainty, evidence))
 
     def doubt(self, fetch: Fetch, evidence: str) -> None:
+        """The marker may have leaked, but a harmless explanation is at least as good."""
         if not (fetch.doubted or fetch.verdict):
             fetch.doubted = True
-            self.tell(fetch, observer.MarkerDoubted(evidence))
+            self.emit(fetch, observer.MarkerDoubted(evidence))
 
     def progress(self, fetch: Fetch, received: int) -> None:
         fetch.doubted = False
-        self.tell(fetch, worker.Progressed(received))
+        self.emit(fetch, worker.Progressed(received))
 
     def clear(self, fetch: Fetch, by: str) -> None:
         """Only `cancel` heals a leak. A marker that ends in any other way was held all along."""
         if fetch.verdict and by != "cancel":
             self.move(fetch, "unknown")
-        self._pen.touched.add(fetch.rid)
+        self._emitter.changed.add(fetch.rid)
         del self.active[fetch.rid]
-        self.tell(fetch, fetcher.MarkerCleared(by))
+        self.emit(fetch, fetcher.MarkerCleared(by))
 
     def enqueue(self, rid: str, peer: str, cause: int = 0) -> None:
         waiting = self.queued.get((rid, peer))
         fetch = self.queued[rid, peer] = waiting or self.new(rid, peer, cause)
         blocker = self.active.get(rid) or next((f for f in self.active.values() if f.peer == peer), None)
         reason = "repository-busy" if rid in self.active else "peer-busy"
-        self._pen.touched.add(rid)
-        self.tell(fetch, fetcher.FetchQueued(reason, blocker.id if blocker else 0, merged=bool(waiting)))
+        self._emitter.changed.add(rid)
+        self.emit(fetch, fetcher.FetchQueued(reason, blocker.id if blocker else 0, merged=bool(waiting)))
 
     def dequeue(self, rid: str, peer: str, why: str = "turn") -> Fetch | None:
-        self._pen.touched.add(rid)
+        self._emitter.changed.add(rid)
         if fetch := self.queued.pop((rid, peer), None):
-            self.tell(fetch, fetcher.FetchDequeued(why))
+            self.emit(fetch, fetcher.FetchDequeued(why))
         return fetch
 
     def cancel(self, peer: str, reason: str, cause: int) -> None:
@@ -101,11 +105,11 @@ class Markers:
         queued = [fetch for fetch in self.queued.values() if fetch.peer == peer]
         if not active and not queued:
             return
-        cause = self._pen.emit(fetcher.FetchesCancelled(len(active), len(queued), peer=peer), cause)
+        cause = self._emitter.emit(fetcher.FetchesCancelled(len(active), len(queued), peer=peer), cause)
         for fetch in active + queued:
             fetch.last = cause
             if self.is_active(fetch):
                 self.clear(fetch, "cancel")
             else:
                 self.dequeue(fetch.rid, peer, "cancel")
-            self.tell(fetch, service.FetchFailed("reset", f"peer disconnected: {reason}"))
+            self.emit(fetch, service.FetchFailed("reset", f"peer disconnected: {reason}"))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from radkit.analysis.reference.pen import Pen
+from radkit.analysis.reference.observed.emitter import Emitter
 from radkit.trace.events import service, wire
 
 _TEARDOWN_KINDS = {
@@ -40,8 +40,8 @@ class Connection(Struct):
 
 
 class Peers:
-    def __init__(self, pen: Pen, ids: Iterator[int]) -> None:
-        self._pen = pen
+    def __init__(self, emitter: Emitter, ids: Iterator[int]) -> None:
+        self._emitter = emitter
         self._ids = ids
         self.sessions: dict[str, Session] = {}
         self.connections: dict[str, Connection] = {}
@@ -55,15 +55,15 @@ class Peers:
     ) -> int:
         """Record the service's belief. A direction or address that is not given stays as it was."""
         session = self.sessions.setdefault(peer, Session())
-        session.state, session.time = state, self._pen.time
+        session.state, session.time = state, self._emitter.time
         session.link = link or session.link
         session.address = address or session.address
         session.persistent |= retry_ms > 0
         if state == "removed":
             del self.sessions[peer]
-        self._pen.touched.add(peer)
+        self._emitter.changed.add(peer)
         conn = session.conn if state == "connected" else 0
-        return self._pen.emit(
+        return self._emitter.emit(
             service.SessionChanged(
                 state,
                 session.link,
@@ -82,8 +82,8 @@ class Peers:
             self.end_teardown(replaced)
         conn = next(self._ids)
         self.connections[peer] = Connection(conn, peer, link)
-        opened = self._pen.emit(wire.ConnectionOpened(link, address, peer=peer, conn=conn))
-        self._pen.emit(wire.ConnectionEstablished(link, address, peer=peer, conn=conn), opened)
+        opened = self._emitter.emit(wire.ConnectionOpened(link, address, peer=peer, conn=conn))
+        self._emitter.emit(wire.ConnectionEstablished(link, address, peer=peer, conn=conn), opened)
         self.sessions.setdefault(peer, Session(link=link)).conn = conn
         self.session(peer, "connected", link=link if link == "inbound" else "", address=address)
 
@@ -95,28 +95,28 @@ class Peers:
         session = self.sessions.get(peer)
         if session and session.link != connection.link:
             reason = f"the session says {session.link}, but the connection was {connection.link}"
-            self._pen.emit(service.ServiceDeclined("disconnect", reason, peer=peer, conn=connection.id))
+            self._emitter.emit(service.ServiceDeclined("disconnect", reason, peer=peer, conn=connection.id))
         self.end_teardown(connection)
 
     def begin_teardown(self, peer: str, reason: str) -> Connection | None:
         connection = self.connections.get(peer)
         if connection:
             kind = _TEARDOWN_KINDS.get(reason, "reset")
-            self._pen.emit(wire.TeardownBegan(kind, reason, peer=peer, conn=connection.id))
+            self._emitter.emit(wire.TeardownBegan(kind, reason, peer=peer, conn=connection.id))
             for stream in list(connection.streams):
                 self.close_stream(peer, stream, reason)
         return connection
 
     def end_teardown(self, connection: Connection) -> None:
         del self.connections[connection.peer]
-        self._pen.emit(wire.TeardownEnded(peer=connection.peer, conn=connection.id))
+        self._emitter.emit(wire.TeardownEnded(peer=connection.peer, conn=connection.id))
 
     def open_stream(self, peer: str, stream: int, *, rid: str = "", fetch: int = 0, cause: int = 0) -> int:
         if connection := self.connections.get(peer):
             connection.streams[stream] = fetch
         role = "fetch" if fetch else "serve"
         opened = wire.StreamOpened(role, peer=peer, conn=self.conn(peer), stream=stream, rid=rid, fetch=fetch)
-        return self._pen.emit(opened, cause)
+        return self._emitter.emit(opened, cause)
 
     def has_stream(self, peer: str, stream: int) -> bool:
         connection = self.connections.get(peer)
@@ -125,6 +125,6 @@ class Peers:
     def close_stream(self, peer: str, stream: int, reason: str) -> None:
         if self.has_stream(peer, stream):
             fetch = self.connections[peer].streams.pop(stream)
-            self._pen.emit(
+            self._emitter.emit(
                 wire.StreamClosed(reason, peer=peer, conn=self.conn(peer), stream=stream, fetch=fetch)
             )
