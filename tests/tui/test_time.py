@@ -26,6 +26,13 @@ def test_the_moment_of_a_finding_is_the_first_turn_that_shows_it(sit):
     assert "END" in seat.press("e").screen
 
 
+def test_a_click_where_a_finding_was_does_nothing_once_it_has_gone(sit):
+    seat = sit().press("n m")
+    y = seat.screen.splitlines().index(seat.line_with("marker-leak"))
+    before = seat.press("[").screen
+    assert seat.click(10, y).screen == before
+
+
 def test_the_state_is_the_same_however_a_position_is_reached():
     events = busy(30).events
     playhead = Playhead(History(MemorySource(events)).catch_up())

@@ -70,7 +70,7 @@ class Findings(Table):
         return lines
 
     def click(self, line: int) -> None:
-        if 0 <= line < len(self._shown):
+        if 0 <= line < len(self._shown) and self._shown[line] < self.count():
             self.select(self._shown[line])
 
     def _heading(self, index: int) -> Line:
