@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, overload
 
@@ -75,14 +75,22 @@ class Spool:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path to write to that takes the place of `path` at the end, so that its blocks stay readable."""
-    target = Path(path).resolve()
-    if not target.is_file():
-        yield Path(path)
+    """Where to write a file, so that a failure leaves no half of it, and an older one as it was.
+
+    The older one is replaced and not overwritten, so its blocks stay readable.
+    """
+    path, target = Path(path), Path(os.path.realpath(path))
+    if path.exists() and not target.is_file():  # A pipe or a device.
+        yield path
         return
-    draft = target.with_name(f".{os.getpid()}-{Path(path).name}")
+    is_new = not target.exists()
+    draft = path if is_new else target.with_name(f".{os.getpid()}-{path.name}")
     try:
         yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        if not is_new:
+            draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except BaseException:
+        with suppress(OSError):
+            (target if is_new else draft).unlink()
+        raise

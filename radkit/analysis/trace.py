@@ -18,12 +18,12 @@ from typing import Any, Self, overload
 import msgspec
 
 from radkit.analysis.causes import Chain, why
-from radkit.analysis.checks import Finding
+from radkit.analysis.checks import Finding, findings
 from radkit.analysis.explain import Explanation, explain
 from radkit.analysis.filter import parse
 from radkit.analysis.history import MEMORY_EVENTS, History
 from radkit.analysis.reasons import gravity
-from radkit.analysis.sources import MemorySource, Target, open_source
+from radkit.analysis.sources import MemorySource, Source, Target, open_source
 from radkit.protocol.errors import InvalidValueError
 from radkit.trace.events import Event
 from radkit.trace.file import Header
@@ -44,6 +44,8 @@ class Trace(Sequence[Event]):
         if not isinstance(events, History):
             events = History(MemorySource(events, header), limit=None)
         self.history = events.catch_up()
+        self._taken_at = events.source.now() or 0
+        """A running node goes on, but its silence since this moment must not count against it."""
         self._span = range(events.start, events.end)
         self._positions: Sequence[int] = self._span
 
@@ -56,7 +58,10 @@ class Trace(Sequence[Event]):
         source = open_source(*targets)
         history = History(source, None if source.about.live else MEMORY_EVENTS)
         weakref.finalize(history, source.close)
-        return cls(history)
+        trace = cls(history)
+        if source.about.live and not any(isinstance(target, Source) for target in targets):
+            source.close()  # Or the node would go on sending to nobody.
+        return trace
 
     @property
     def header(self) -> Header:
@@ -83,14 +88,14 @@ class Trace(Sequence[Event]):
 
     def findings(self, healed: bool = False) -> list[Finding]:
         """What is wrong at the end. `healed` adds the leaks that were cleared before it."""
-        return self.history.findings(healed)
+        return findings(self.model, self._now, healed)
 
     def explain(self, repo: object, node: str | None = None) -> Explanation:
         """Why a repository (id, prefix or name) is or is not up to date.
 
         Of several nodes it is the one named, or else the first on which the repository is behind.
         """
-        explanations = explain(self.model, repo, node, self.history.now)
+        explanations = explain(self.model, repo, node, self._now)
         if not explanations:
             raise InvalidValueError("the trace has no " + ("repository" if self.model.nodes else "events"))
         return max(explanations, key=lambda explanation: gravity(explanation.cause))
@@ -110,7 +115,7 @@ class Trace(Sequence[Event]):
     def filter(self, wanted: str | type[Event] | Callable[[Event], bool]) -> Self:
         """The events that match a text in the filter language, are of a type, or pass a test."""
         if isinstance(wanted, str):
-            now = self.history.now
+            now = self._now
             test = parse(wanted, names=self.names.by_id(), now=lambda: now).test
         elif isinstance(wanted, type):
             test = wanted.__instancecheck__
@@ -168,6 +173,10 @@ class Trace(Sequence[Event]):
     def __str__(self) -> str:
         more = [f"… and {len(self) - _LINES_SHOWN:,} more"] if len(self) > _LINES_SHOWN else []
         return "\n".join([*islice(self.lines(), _LINES_SHOWN), *more])
+
+    @property
+    def _now(self) -> int:
+        return max(self._taken_at, self.model.time)
 
     def _view(self, positions: Sequence[int], span: range) -> Self:
         view = copy(self)

@@ -8,27 +8,29 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace as PerfettoT
 
 from radkit.analysis.export import FORMATS
 from radkit.analysis.export.mermaid import NoFetchError
-from radkit.trace.events import worker
+from radkit.trace.events import reactor, worker
 from radkit.trace.file import summary_of
 from radkit.trace.model import fold, shifted
 from tests.support.exports import eventful, exported
 from tests.support.story import NOTES, SEED, Story, busy, leak_two
 
 
+def otlp_spans(events, text, **options):
+    groups = json.loads(exported(events, "otlp", text, **options))["resourceSpans"]
+    return [span for group in groups for span in group["scopeSpans"][0]["spans"]]
+
+
 def roots(events, text="", **options):
     """Each fetch's status in the OTLP export, in the order of their ids."""
-    groups = json.loads(exported(events, "otlp", text, **options))["resourceSpans"]
-    spans = [
-        span for group in groups for span in group["scopeSpans"][0]["spans"] if "parentSpanId" not in span
-    ]
+    spans = [span for span in otlp_spans(events, text, **options) if "parentSpanId" not in span]
     spans.sort(key=lambda span: int(span["attributes"][0]["value"]["intValue"]))
     return [(span["status"].get("code"), span["status"].get("message", "")) for span in spans]
 
 
-def served(events, text="", **limits):
-    groups = json.loads(exported(events, "otlp", text, **limits))["resourceSpans"]
-    spans = [span for group in groups for span in group["scopeSpans"][0]["spans"]]
-    return [(span["name"], span.get("status", {}).get("code")) for span in spans]
+def served(events, text="", **options):
+    return [
+        (span["name"], span.get("status", {}).get("code")) for span in otlp_spans(events, text, **options)
+    ]
 
 
 def test_otlp_has_the_fetches_that_were_served():
@@ -95,6 +97,13 @@ def test_perfetto_packets_carry_the_times_and_fields_of_their_events(offset):
         if packet.track_event.name == "marker.moved"
     ]
     assert found == [(event.time, event.to) for event in events if event.name == "marker.moved"]
+
+
+def test_perfetto_takes_a_count_that_is_too_large_for_it():
+    story = Story()
+    story.emit(reactor.Lagged(2**63))
+    packets = PerfettoTrace.FromString(exported(story.events, "perfetto")).packet
+    assert max(packet.track_event.counter_value for packet in packets) == 2**63 - 1
 
 
 def test_chrome_leaves_open_only_the_active_markers():

@@ -1,6 +1,6 @@
 import pytest
 
-from radkit.analysis import History, open_source, why
+from radkit.analysis import History, blocks, open_source, why
 from radkit.analysis.sources import BusSource, MemorySource
 from radkit.trace import file
 from radkit.trace.events import node
@@ -32,8 +32,6 @@ def test_seeking_by_checkpoints_gives_the_state_that_folding_everything_does(lon
 
 
 def test_opening_a_file_decodes_only_what_follows_the_last_checkpoint(long_trace, monkeypatch):
-    from radkit.analysis import blocks
-
     decoded = []
     decode = blocks.decode_lines
     monkeypatch.setattr(blocks, "decode_lines", lambda lines: decoded.append(lines) or decode(lines))

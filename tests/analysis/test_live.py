@@ -51,6 +51,12 @@ def test_a_real_fetch_has_every_hop_and_a_cause_that_crosses_threads(pair):
     assert cause(laptop, rid) == "up-to-date"
 
 
+def test_a_loaded_trace_lets_go_of_its_node(make_node):
+    trace = Trace.load(make_node().home)
+    assert trace.history.source.ended
+    assert trace.counts()["node.started"] == 1
+
+
 def test_the_history_goes_on_across_a_restart(make_node, short_path, source):
     seed, first = make_node(), make_node(short_path / "home", wire=ForgetfulWire)
     leak(first, seed.publish(source.path).rid, seed)

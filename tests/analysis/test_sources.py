@@ -126,12 +126,44 @@ def test_a_trace_can_be_saved_over_its_own_file(tmp_path):
     assert list(Trace.load(tmp_path / "t")) == busy(3).events[:30]
 
 
+def test_saving_over_a_file_keeps_it_private(tmp_path):
+    (tmp_path / "t").touch(0o600)
+    Trace(Story().events).save(tmp_path / "t")
+    assert (tmp_path / "t").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_save_that_fails_leaves_no_file(tmp_path):
+    history = Trace(Story().events).history
+    with pytest.raises(IndexError):
+        history.save(tmp_path / "t", positions=[0, history.end])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_trace_of_a_running_node_does_not_age():
+    story = Story().connect()
+    story.start()
+    early = Trace.load(story.bus)
+    story.now += 60 * SECOND
+    assert early.findings() == []
+    assert "no progress" not in str(early.explain("notes"))
+    assert not early.filter("age>30s")
+    assert [finding.check for finding in Trace.load(story.bus).findings()] == ["slow-fetch"]
+
+
+@pytest.mark.parametrize("mistake", ["node.jsonl", ["a.jsonl", "b.jsonl"]])
+def test_paths_are_not_taken_for_events(mistake):
+    with pytest.raises(SourceError, match=r"expected events, not str.*Trace\.load"):
+        Trace(mistake)
+
+
 def test_errors_name_the_path_and_the_cause(tmp_path):
     (tmp_path / "notes.txt").write_text("hello\n")
     with pytest.raises(SourceError, match=r"notes\.txt: not a radkit trace"):
         open_source(tmp_path / "notes.txt")
     with pytest.raises(SourceError, match="absent: No such file"):
         open_source(tmp_path / "absent")
+    with pytest.raises(SourceError, match="~no-such-user/t: No such file"):
+        open_source("~no-such-user/t")
     with pytest.raises(NoNodeError, match="no node is running"):
         open_source(tmp_path)
 

@@ -34,6 +34,11 @@ class Finding(Struct, kw_only=True):
     def standing(self) -> str:
         return f"{self.certainty}, healed" if self.healed else self.certainty
 
+    @property
+    def is_grave(self) -> bool:
+        """Whether a bug in the node is doing harm now."""
+        return self.severity == "error" and not self.healed
+
     def parts(self) -> dict[str, str]:
         """What there is to say beyond the summary, by its label."""
         blocked = "; ".join(self.blocked)

@@ -85,6 +85,7 @@ def _start(kind: "protos.TrackEvent.Type", track_id: int, name: str, json_size: 
 
 @lru_cache(maxsize=1 << 12)
 def _start_of_count(track_id: int, value: int) -> bytes:
+    value = min(max(value, -(2**63)), 2**63 - 1)  # A damaged trace may say anything.
     event = protos.TrackEvent(type=_COUNTER, track_uuid=track_id, counter_value=value)
     return _start_of_packet(event.SerializeToString(), 0)
 

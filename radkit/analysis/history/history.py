@@ -183,23 +183,22 @@ class History:
         path: str | PathLike[str],
         start: int | None = None,
         end: int | None = None,
-        keep: Callable[[Event], bool] | None = None,
         positions: Sequence[int] | None = None,
     ) -> None:
-        """Write the events from `start` to `end`, or those of them that pass `keep` or are at `positions`.
+        """Write the events from `start` to `end`, or those of them that are at `positions`.
 
         Checkpoints before and after them carry the state that the events left out would have given.
         """
         span = range(max(start or 0, self.start), self.end if end is None else min(end, self.end))
         first, last = span.start, span.stop - 1
         positions = span if positions is None else positions
-        whole = keep is None and len(positions) == len(span)
+        whole = len(positions) == len(span)
         # The target may be the very file that these events are read from.
         with (
             replacing(path) as draft,
             TraceWriter(draft, self.source.header, self.model_at(first - 1)) as writer,
         ):
-            writer.write(filter(keep, map(self._store.get, positions)))
+            writer.write(map(self._store.get, positions))
             if not whole and (model := self.model_at(last)).nodes:
                 writer.write([summary_of(model)])
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
 
+from radkit.analysis.errors import SourceError
 from radkit.analysis.sources.source import POLL_SECONDS, About, CheckpointPlacer, Source
 from radkit.protocol.errors import RadkitError
 from radkit.trace.bus import Bus
@@ -30,6 +31,9 @@ class MemorySource(Source):
 
     def read(self, timeout: float = 0.0) -> Sequence[Event]:
         batch = list(islice(self._events, BATCH_EVENTS))
+        if batch and not isinstance(batch[0], Event):
+            kind = type(batch[0]).__name__
+            raise SourceError(f"expected events, not {kind}: to read files, use Trace.load(path, path, ...)")
         self.caught_up = self.ended = len(batch) < BATCH_EVENTS
         return batch
 

@@ -58,7 +58,8 @@ def _open(target: Target, follow: bool, log: Path | None) -> Source:
     if isinstance(target, Bus):
         return BusSource(target)
     if isinstance(target, str | os.PathLike):
-        path = Path("/dev/stdin" if target == "-" else target).expanduser()
+        expanded = os.path.expanduser(target)  # noqa: PTH111 - `Path` raises for the name of no user.
+        path = Path("/dev/stdin" if target == "-" else expanded)
         if path.is_dir():
             return _open_folder(path, follow, log)
         return _open_pipe(path) if path.is_fifo() and not follow else _open_file(path, follow)
