@@ -29,7 +29,7 @@ def test_the_moment_of_a_finding_is_the_first_turn_that_shows_it(sit):
 def test_a_click_where_a_finding_was_does_nothing_once_it_has_gone(sit):
     seat = sit().press("n m")
     y = seat.screen.splitlines().index(seat.line_with("marker-leak"))
-    before = seat.press("[").screen
+    before = seat.press("r").screen
     assert seat.click(10, y).screen == before
 
 
