@@ -12,6 +12,8 @@ from functools import cache
 from os import PathLike
 from typing import Any
 
+from msgspec.structs import replace
+
 from radkit.control import replies
 from radkit.control.client import Client
 from radkit.control.errors import NotRunningError, NotUnderstoodError, RefusedError
@@ -21,7 +23,8 @@ from radkit.node.control.shapes import ref_update
 from radkit.node.home import Home
 from radkit.node.operations import CONNECT_TIMEOUT, Operations
 from radkit.node.options import Passphrase, unlock
-from radkit.node.results import OnProgress, Progress, Status, report_progress
+from radkit.node.progress import OnProgress, Progress, report_progress
+from radkit.node.results import Status
 from radkit.protocol.address import Address
 from radkit.protocol.ids import NodeId, Oid, RepoId
 from radkit.protocol.policy import Following, Policies, Seeding
@@ -73,20 +76,13 @@ class AttachedNode(Operations):
         with self.home.open_policies(self.config) as store:
             return store.current()
 
-    def status(self) -> Status:
-        stored = len(self.storage.rids())
-        if not self.is_running():
-            return Status(self.nid, self.config.node.alias, self.home.path, False, repositories=stored)
+    def _complete(self, status: Status) -> Status:
         fetching = self.client.debug().fetching
-        return Status(
-            NodeId.parse(self.client.node_id()),
-            self.client.config()["alias"],
-            self.home.path,
-            running=True,
+        return replace(
+            status,
+            nid=NodeId.parse(self.client.node_id()),
+            alias=self.client.config()["alias"],
             implementation=self.client.implementation(),
-            listening=self.listen_addresses,
-            peers=len(self._connected()),
-            repositories=stored,
             active_fetches=len(fetching.active),
             queued_fetches=len(fetching.queued),
         )

@@ -153,12 +153,8 @@ def _add_repositories(node: state.NodeState, service: Service) -> None:
         repository(node, verdict.rid).stored = False  # That is for storage to say, below.
     for rid, info in (context.repos | context.private).items():
         known = repository(node, str(rid))
-        known.stored, known.title, known.public, known.namespaces = (
-            True,
-            info.name,
-            info.public,
-            len(info.sigrefs),
-        )
+        known.stored, known.title = True, info.name
+        known.public, known.namespaces = info.public, len(info.sigrefs)
     for rid, seeding in context.policies.seeding.items():
         known = repository(node, str(rid))
         known.policy, known.scope = seeding.policy, seeding.scope

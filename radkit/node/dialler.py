@@ -9,6 +9,8 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
+from msgspec import Struct
+
 from radkit.node.reactor import TcpTransport, Transport
 from radkit.protocol.address import Address
 from radkit.protocol.config import NodeConfig
@@ -18,6 +20,13 @@ PROXY_TIMEOUT = 50.0
 """A circuit through Tor or I2P can take most of a minute."""
 
 Done = Callable[[Transport | OSError], None]
+
+
+class Dialled(Struct):
+    """For the reactor: how the dial for a connection turned out."""
+
+    conn: int
+    outcome: Transport | OSError
 
 
 class Dialler(Protocol):

@@ -1,4 +1,7 @@
-"""The engine: a node's parts put together and set running. `Node` is the friendly face on it."""
+"""The engine: the reactor, the service and their helper threads, put together and set running.
+
+`Node` adds what a node can do without: the control socket, and all that watches the trace.
+"""
 
 import os
 import resource
@@ -6,16 +9,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
-from queue import Empty, SimpleQueue
 from random import SystemRandom
-from typing import Any, TypeVar, cast
 
 from radkit.git.storage import Storage
-from radkit.node.dialler import TcpDialler
+from radkit.node.dialler import Dialled, TcpDialler
 from radkit.node.disk import DiskThreads
+from radkit.node.handle import Handle
 from radkit.node.home import Home
 from radkit.node.reactor import Controller, Reactor, TcpListener, Transport
-from radkit.node.requests import Abandon, Dialled, Query, Request
 from radkit.node.scout import Scout
 from radkit.node.stores import PolicyStore
 from radkit.node.wire import Wire
@@ -23,14 +24,11 @@ from radkit.node.worker import GitWork, WorkerPool
 from radkit.protocol.address import Address
 from radkit.protocol.config import Config
 from radkit.protocol.errors import RadkitError
-from radkit.protocol.service.commands import Command, CommandError, Reply
 from radkit.protocol.service.context import Context
 from radkit.protocol.service.service import Service
 from radkit.protocol.signing import Signer
 from radkit.trace.bus import Bus
 from radkit.trace.events.node import NodeStarted, NodeStopped, Problem
-
-T = TypeVar("T")
 
 WARM_UP_AFTER = 0.05
 """Seconds after the start at which Git's modules are imported, so that neither it nor a fetch waits."""
@@ -40,15 +38,11 @@ class ListenError(RadkitError):
     """An address cannot be listened on."""
 
 
-class CommandTimeoutError(CommandError, TimeoutError):
-    """No answer came in time. The node carries on with the command."""
-
-
 class Engine:
     policies: PolicyStore
     controller: Controller
     wire: Wire
-    """For the reactor thread alone. Use `query` to look at it."""
+    """For the reactor thread alone. Use `handle.query` to look at it."""
 
     def __init__(
         self,
@@ -62,18 +56,15 @@ class Engine:
     ) -> None:
         self.home, self.config, self.signer, self.bus = home, config, signer, bus
         self.storage = Storage(home.storage_path, signer, config.node.alias)
+        self.handle = Handle()
+        self.submit, self.abandon = self.handle.submit, self.handle.abandon
+        self.ask, self.query, self.flush = self.handle.ask, self.handle.query, self.handle.flush
         self.listen_addresses: list[Address] = []
         self.on_exit: Callable[[], None] = lambda: None
         """Called on the reactor thread when the loop has ended, whether by `stop` or by a bug."""
         self._wire_type, self._service_type = wire, service
         self._tracer = bus.tracer("reactor")
         self._parts = ExitStack()
-        self._callers: dict[Reply, Reply] = {}
-        """For each unanswered command, the stand-in that the service knows, and the caller's reply."""
-        self._lock = threading.Lock()
-        self._running = False
-
-    # Starting and stopping
 
     def start(self) -> None:
         """Either everything starts, or nothing is left behind. The parts stop in the reverse order."""
@@ -128,7 +119,7 @@ class Engine:
                 self.wire.listen(listener, address)
             self.wire.tick(time.monotonic_ns() // 1_000_000)
             service.start()
-            self._running = True
+            self.handle.open(reactor.controller)
             reactor.start(self.wire, self._reactor_ended)
 
             warm_up = threading.Timer(WARM_UP_AFTER, work.warm_up)
@@ -141,84 +132,14 @@ class Engine:
         """Close the connections, write what is unsaved, and wait for every thread."""
         self._parts.close()
 
-    @property
-    def is_running(self) -> bool:
-        return self._running
-
     def _reactor_ended(self) -> None:
-        with self._lock:
-            self._running = False
-            unanswered = list(self._callers)
-        for answer in unanswered:
-            answer(CommandError("the node has stopped"))
+        self.handle.close()
         self.on_exit()
 
     def _discard_late_dials(self) -> None:
         for command, _ in self.controller.drain():
             if isinstance(command, Dialled) and isinstance(command.outcome, Transport):
                 command.outcome.abort()
-
-    # Asking
-
-    def submit(self, command: Command, reply: Reply) -> None:
-        """`reply` is called exactly once, with the answer or an exception, even if the node stops first."""
-        self._send(reply, lambda answer: Request(command, answer))
-
-    def abandon(self, reply: Reply) -> None:
-        """The caller no longer waits."""
-        with self._lock:
-            abandoned = [answer for answer, waiting in self._callers.items() if waiting == reply]
-            for answer in abandoned:
-                del self._callers[answer]
-        for answer in abandoned:
-            self.controller.send(Abandon(answer))
-
-    def ask(self, command: Command, timeout: float | None = None) -> Any:
-        """Wait for a command's answer, and raise it if it is an error."""
-        return self._await(lambda answer: Request(command, answer), timeout)
-
-    def query(self, look: Callable[[Wire], T]) -> T:
-        """Run `look` on the reactor thread, and return what it returns."""
-
-        def run(answer: Reply, wire: Wire) -> None:
-            try:
-                answer(look(wire))
-            except Exception as error:
-                answer(error)
-
-        return cast(T, self._await(lambda answer: Query(lambda wire: run(answer, wire))))
-
-    def flush(self) -> None:
-        """Return once all that the service has learnt is in `node.db`."""
-        self._await(lambda answer: Query(lambda wire: wire.service.context.ledger.save(then=answer)))
-
-    def _await(self, make_command: Callable[[Reply], object], timeout: float | None = None) -> object:
-        answers: SimpleQueue[object] = SimpleQueue()
-        self._send(answers.put, make_command)
-        try:
-            answer = answers.get(timeout=None if timeout is None else min(timeout, threading.TIMEOUT_MAX))
-        except Empty:
-            raise CommandTimeoutError(f"the operation timed out after {timeout:g} s") from None
-        finally:
-            self.abandon(answers.put)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def _send(self, reply: Reply, make_command: Callable[[Reply], object]) -> None:
-        def answer(value: object) -> None:
-            with self._lock:
-                is_awaited = self._callers.pop(answer, None) is not None
-            if is_awaited:
-                reply(value)
-
-        with self._lock:
-            if is_running := self._running:
-                self._callers[answer] = reply
-        if is_running:
-            self.controller.send(make_command(answer))
-        else:
-            reply(CommandError("the node is not running"))
 
 
 def _wall_ms() -> int:

@@ -127,15 +127,12 @@ class Multiplexer:
 
     def throttle(self, connection: Connection) -> None:
         """Read from a connection only while all its workers keep up."""
-        transport, must_pause = (
-            connection.transport,
-            any(stream.is_full for stream in connection.streams.values()),
-        )
+        transport = connection.transport
+        must_pause = any(stream.is_full for stream in connection.streams.values())
         if transport and transport.paused != must_pause:
             transport.paused = must_pause
-            state, why = (
-                ("paused", "a worker is behind") if must_pause else ("resumed", "its workers caught up")
-            )
+            state = "paused" if must_pause else "resumed"
+            why = "a worker is behind" if must_pause else "its workers caught up"
             self.tracer.step(events.Throttled(state, why, peer=connection.peer, conn=connection.id))
             self.wire.act(RegisterTransport(connection.id, transport))
 

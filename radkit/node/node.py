@@ -15,6 +15,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakSet
 
+from msgspec.structs import replace
+
 from radkit.control.paths import check_length
 from radkit.git.storage import Storage
 from radkit.node.companions import CacheRefresher, Inbox
@@ -26,8 +28,9 @@ from radkit.node.home import Home
 from radkit.node.log import Log
 from radkit.node.operations import Operations, Peer, peer_address
 from radkit.node.options import DEFAULT_ALIAS, Logging, Passphrase, Recording, configure, unlock
-from radkit.node.results import OnProgress, Status
-from radkit.node.watching import ProgressReporter, wait_for
+from radkit.node.progress import OnProgress, ProgressReporter
+from radkit.node.results import Status
+from radkit.node.waiting import wait_for
 from radkit.node.wire import Wire
 from radkit.protocol.address import Address
 from radkit.protocol.config import Config, parse_socket_address
@@ -178,23 +181,6 @@ class Node(Operations):
     def policies(self) -> Policies:
         return self.engine.policies.current()
 
-    def status(self) -> Status:
-        if not self.is_running():
-            return Status(self.nid, self.alias, self.home.path, False, repositories=len(self.storage.rids()))
-        active, queued = self.engine.query(_count_fetches)
-        return Status(
-            self.nid,
-            self.alias,
-            self.home.path,
-            running=True,
-            implementation="radkit",
-            listening=self.listen_addresses,
-            peers=len(self._connected()),
-            repositories=len(self.storage.rids()),
-            active_fetches=active,
-            queued_fetches=queued,
-        )
-
     def wait_for(
         self,
         event_type: type[E] | str,
@@ -210,10 +196,7 @@ class Node(Operations):
         It may have happened already, so there is no race between causing an event and waiting for it. To pass
         over earlier ones, note `node.bus.seq` beforehand and give that as `after`.
         """
-        plain = {
-            name: value.nid if isinstance(value, Operations) else value for name, value in fields.items()
-        }
-        return wait_for(self.bus, event_type, where, plain, after, timeout)
+        return wait_for(self.bus, event_type, where, fields, after, timeout)
 
     @property
     def header(self) -> "Header":
@@ -226,7 +209,7 @@ class Node(Operations):
         """The node's whole state at this moment, as an event."""
         from radkit.node.checkpoint import checkpoint
 
-        return self.engine.query(lambda wire: checkpoint(wire, self.bus, self.engine.controller))
+        return self.engine.handle.query(lambda wire: checkpoint(wire, self.bus, self.engine.controller))
 
     def trace(self, *, past: bool = True) -> "TraceFeed":
         """The trace as a stream of records, which ends when the node stops."""
@@ -237,7 +220,15 @@ class Node(Operations):
         return feed
 
     def _ask(self, command: commands.Command, timeout: float | None = None) -> Any:
-        return self.engine.ask(command, timeout)
+        return self.engine.handle.ask(command, timeout)
+
+    def _complete(self, status: Status) -> Status:
+        def count_fetches(wire: Wire) -> Status:
+            state = wire.service.fetcher.state
+            active, queued = len(state.active), sum(map(len, state.queues.values()))
+            return replace(status, implementation="radkit", active_fetches=active, queued_fetches=queued)
+
+        return self.engine.handle.query(count_fetches)
 
     def _reporting(self, rid: RepoId, report: OnProgress) -> AbstractContextManager[object]:
         return ProgressReporter(self.bus, rid, report)
@@ -325,8 +316,3 @@ class Node(Operations):
 
 def _each(values: Iterable[T] | str) -> Iterable[T | str]:
     return [values] if isinstance(values, str) else values
-
-
-def _count_fetches(wire: Wire) -> tuple[int, int]:
-    state = wire.service.fetcher.state
-    return len(state.active), sum(map(len, state.queues.values()))

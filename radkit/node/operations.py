@@ -11,11 +11,15 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from radkit.control.requests import LONGEST_WAIT
 from radkit.git.storage import Storage
 from radkit.node.home import Home
-from radkit.node.results import OnProgress, Progress, Repo, Status
+from radkit.node.progress import OnProgress, Progress
+from radkit.node.results import Repo, Status
 from radkit.protocol.address import Address, PeerAddress
+from radkit.protocol.config import Config
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.names import check_alias
@@ -38,6 +42,7 @@ class Operations(ABC):
     """Ids are taken as text or as their types. A peer is a node id, `NID@HOST:PORT`, or another node."""
 
     home: Home
+    config: Config
     nid: NodeId
 
     @property
@@ -53,7 +58,11 @@ class Operations(ABC):
         """What is seeded, followed and blocked."""
 
     @abstractmethod
-    def status(self) -> Status: ...
+    def is_running(self) -> bool: ...
+
+    @abstractmethod
+    def _complete(self, status: Status) -> Status:
+        """Add to a running node's status what only that node can tell."""
 
     @abstractmethod
     def _ask(self, command: commands.Command, timeout: float | None = None) -> Any:
@@ -71,6 +80,13 @@ class Operations(ABC):
         first = self.listen_addresses[0]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(first.host, first.host)
         return PeerAddress(self.nid, Address(host, first.port))
+
+    def status(self) -> Status:
+        stored, running = len(self.storage.rids()), self.is_running()
+        status = Status(self.nid, self.config.node.alias, self.home.path, running, repositories=stored)
+        if not running:
+            return status
+        return self._complete(replace(status, listening=self.listen_addresses, peers=len(self._connected())))
 
     def peers(self) -> list[SessionInfo]:
         """Every session: connected, being dialled, or waiting to be redialled."""

@@ -1,6 +1,5 @@
 """What the everyday operations report."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -8,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from radkit.git.storage import Storage
+from radkit.node.progress import OnProgress as OnProgress
+from radkit.node.progress import Progress as Progress
 from radkit.protocol.address import Address
 from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, Oid, RepoId
 from radkit.protocol.policy import Scope, Seeding, Verdict
-from radkit.trace.events import Event
-from radkit.trace.events.worker import Progressed, StageBegan, TaskStarted
 
 
 class Status(Struct, frozen=True):
@@ -64,37 +63,3 @@ class Repo(Struct, frozen=True):
         return replace(
             repo, name=project.name, description=project.description, default_branch=project.default_branch
         )
-
-
-class Progress(Struct, frozen=True):
-    """How far a fetch has come. The counts are those of the pack that is arriving."""
-
-    stage: str = "waiting"
-    objects: int = 0
-    total: int = 0
-    size: int = 0
-
-    def after(self, event: Event) -> "Progress":
-        match event:
-            case TaskStarted():
-                return Progress("connecting")
-            case StageBegan():
-                return Progress(event.stage, self.objects, self.total, self.size)
-            case Progressed():
-                return Progress(self.stage, event.objects, event.total, event.size)
-        return self
-
-
-PROGRESS_EVENTS = (TaskStarted, StageBegan, Progressed)
-
-OnProgress = Callable[[Progress], None]
-"""May be called in another thread than the caller's, but never after the call has returned."""
-
-
-def report_progress(events: list[Event], rid: RepoId, progress: Progress, report: OnProgress) -> Progress:
-    """Report each step that `events` show of our own fetch of `rid`, and return the last."""
-    for event in events:
-        if event.fetch and event.rid == str(rid) and isinstance(event, PROGRESS_EVENTS):
-            progress = progress.after(event)
-            report(progress)
-    return progress

@@ -3,14 +3,8 @@
 from typing import TYPE_CHECKING
 
 from radkit.node.connection import Connection, Traffic, describe
-from radkit.node.dialler import Dialler
-from radkit.node.reactor import (
-    Accepted,
-    RegisterTransport,
-    Send,
-    Transport,
-)
-from radkit.node.requests import Dialled
+from radkit.node.dialler import Dialled, Dialler
+from radkit.node.reactor import Accepted, RegisterTransport, Send, Transport
 from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.ids import NodeId
 from radkit.protocol.wire.errors import HandshakeError
@@ -58,9 +52,8 @@ class Switchboard:
             return
         connection = self.dialling.get(peer.nid)
         if connection is None:
-            connection = self.dialling[peer.nid] = self._open(
-                "outbound", peer.address, peer.nid, DIAL_DEADLINE_MS
-            )
+            connection = self._open("outbound", peer.address, peer.nid, DIAL_DEADLINE_MS)
+            self.dialling[peer.nid] = connection
             self._traffic_of(peer.nid).outbound_connection_attempts += 1
             conn, cause = connection.id, self.tracer.cause
             self._dialler.dial(peer.address, lambda outcome: self.wire.post(Dialled(conn, outcome), cause))
@@ -72,7 +65,7 @@ class Switchboard:
             self.wire.disconnect(connection, "dial", describe(outcome))
         elif connection and isinstance(outcome, Transport):
             self._shake_hands(connection, outcome)
-        elif isinstance(outcome, Transport):
+        elif isinstance(outcome, Transport):  # We gave the dial up meanwhile.
             outcome.abort()
 
     def _open(self, link: Link, address: Address, nid: NodeId | None, deadline_ms: int) -> Connection:

@@ -16,8 +16,9 @@ from itertools import count
 
 from radkit.node.bugs import describe_bug
 from radkit.node.connection import Connection, Traffic, describe
-from radkit.node.dialler import Dialler
+from radkit.node.dialler import Dialled, Dialler
 from radkit.node.disk import Disk, DiskAnswer
+from radkit.node.handle import Abandon, Query, Request
 from radkit.node.multiplexer import Multiplexer
 from radkit.node.reactor import (
     Accepted,
@@ -36,7 +37,6 @@ from radkit.node.reactor import (
     UnregisterListener,
     UnregisterTransport,
 )
-from radkit.node.requests import Abandon, Dialled, Query, Request
 from radkit.node.scout import Scout
 from radkit.node.stream import Post, Stream, StreamDrained, StreamOutput
 from radkit.node.switchboard import Switchboard
@@ -76,6 +76,7 @@ class Wire(ReactionHandler):
         self.workers = workers
         self.scout = scout
         self.connections: dict[int, Connection] = {}
+        """By id, which is also the token that the reactor knows the connection's transport by."""
         self.established: dict[NodeId, Connection] = {}
         self.traffic: dict[NodeId, Traffic] = {}
         self.post = post
@@ -87,6 +88,7 @@ class Wire(ReactionHandler):
         self._causes: deque[int] = deque()
         """One for each of `actions`."""
         self._unflushed: dict[int, Connection] = {}
+        """Connections that may have something to write at the end of this turn."""
 
     def listen(self, listener: Listener, address: Address) -> None:
         self.tracer.emit(events.Listening(str(address)))
@@ -162,7 +164,10 @@ class Wire(ReactionHandler):
         self._causes.append(self.tracer.cause)
 
     def __iter__(self) -> Iterator[Action]:
-        """Each of the three can give the others more to do, so go round until all are empty."""
+        """Empty the service's outbox, our own actions, and what connections have queued.
+
+        Each of the three can give the others more to do, so go round until all are empty.
+        """
         outbox = self.service.outbox
         while outbox.entries or self.actions or self._unflushed:
             for request in outbox.drain():
@@ -251,7 +256,7 @@ class Wire(ReactionHandler):
         if connection.state == "closing":
             return
         connection.state, connection.reason = "closing", DisconnectReason(kind, why)
-        connection.traffic.disconnects += kind not in ("reset", "eof")
+        connection.traffic.disconnects += kind not in ("reset", "eof")  # It counts only our own decisions.
         self.switchboard.release(connection)
         self.tracer.step(events.TeardownBegan(kind, why, peer=connection.peer, conn=connection.id))
         connection.lose_streams(why)
@@ -290,10 +295,12 @@ class Wire(ReactionHandler):
             self.bug(connection, error)
 
     def new_handshake(self, remote: NodeId | None) -> Handshake:
+        """`remote` is whom we dialled, or `None` if the peer dialled us."""
         context = self.service.context
         return Handshake(context.signer, context.randomness.randbytes(32), remote)
 
     def bug(self, connection: Connection, error: Exception) -> None:
+        """Our own code failed on a peer's input. That costs the connection, and not the node."""
         self.disconnect(connection, "internal", describe_bug(error))
 
     # For the switchboard and the multiplexer too
@@ -303,6 +310,7 @@ class Wire(ReactionHandler):
         self._unflushed[connection.id] = connection
 
     def live(self, conn: int) -> Connection | None:
+        """The connection with this id, if its handshake has ended and its teardown has not begun."""
         connection = self.connections.get(conn)
         return connection if connection and connection.state == "established" else None
 

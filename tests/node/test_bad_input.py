@@ -121,7 +121,7 @@ def test_a_host_that_no_socket_would_take_is_never_dialled(make_node, host):
     with Peer.dial(node.address) as peer:
         peer.send(NodeAnnouncement.from_body(SIGNER.nid, SIGNER.sign(body), body))
         node.wait_for("service.node", peer=SIGNER.nid)
-        node.engine.query(lambda wire: wire.service.peers.top_up())
+        node.engine.handle.query(lambda wire: wire.service.peers.top_up())
         peer.sync()
     assert [event.link for event in node.bus.since() if event.name == "wire.opened"] == ["inbound"]
 
@@ -148,7 +148,7 @@ def test_a_database_that_cannot_be_written_for_a_while_fails_no_command_and_lose
 ):
     monkeypatch.setattr(ledger, "RETRY_DELAY_MS", 10)
     node = make_node()
-    node.engine.flush()
+    node.engine.handle.flush()
     with closing(sqlite3.connect(node.home.node_database_path, isolation_level=None)) as database:
         database.execute("ALTER TABLE refs RENAME TO away")
         rid = AttachedNode(node.home.path).publish(source.path).rid

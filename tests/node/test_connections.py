@@ -44,10 +44,10 @@ def test_git_data_is_a_sign_of_life(make_node):
 
     with Peer.dial(node.address) as peer:
         peer.sync()
-        node.engine.query(fall_silent)
+        node.engine.handle.query(fall_silent)
         peer.send_frames(GitFrame(20, b"0000"))
         node.wait_for("wire.frame-in")
-        node.engine.query(lambda wire: wire.service.peers.check_on_everyone())
+        node.engine.handle.query(lambda wire: wire.service.peers.check_on_everyone())
         assert peer.sync() == []
 
 

@@ -86,9 +86,9 @@ def test_the_oldest_of_too_many_strangers_who_do_not_shake_hands_is_closed(make_
     pairs = [socket.socketpair() for _ in range(3)]
     for port, (ours, _) in enumerate(pairs):
         visitor = Accepted(TcpTransport(ours), "100.64.0.1", port)
-        node.engine.query(lambda wire, visitor=visitor: wire.switchboard.accept(visitor))
+        node.engine.handle.query(lambda wire, visitor=visitor: wire.switchboard.accept(visitor))
     closing = node.wait_for("wire.closing", kind="limit")
     assert closing.conn == node.wait_for("wire.opened", address="100.64.0.1:0").conn
-    assert node.engine.query(lambda wire: len(wire.connections)) == 2
+    assert node.engine.handle.query(lambda wire: len(wire.connections)) == 2
     for _, theirs in pairs:
         theirs.close()

@@ -111,7 +111,7 @@ def test_options_hold_for_one_run_and_are_checked(make_node):
 def test_subclasses_of_wire_and_service_are_used(make_node):
     wire, service = type("OtherWire", (Wire,), {}), type("OtherService", (Service,), {})
     node = make_node(wire=wire, service=service)
-    assert node.engine.query(lambda running: (type(running), type(running.service))) == (wire, service)
+    assert node.engine.handle.query(lambda running: (type(running), type(running.service))) == (wire, service)
 
 
 def test_a_bug_that_ends_the_reactor_stops_the_node_and_is_raised(short_path):
@@ -285,14 +285,14 @@ def test_a_route_is_in_the_database_before_the_caller_hears_of_it(make_node, sou
 
 
 def test_commands_that_share_a_reply_are_each_answered(make_node):
-    engine, answers = make_node().engine, []
+    handle, answers = make_node().engine.handle, []
 
     def submit_both(_):
         for _ in range(2):
-            engine.submit(commands.ListSessions(), answers.append)
+            handle.submit(commands.ListSessions(), answers.append)
 
-    engine.query(submit_both)
-    engine.ask(commands.ListSessions())
+    handle.query(submit_both)
+    handle.ask(commands.ListSessions())
     assert answers == [[], []]
 
 

@@ -27,7 +27,6 @@ from radkit.control.errors import ControlError
 from radkit.control.replies import Connected
 from radkit.node.home import Home
 
-IMPLEMENTATIONS = ("radkit", "reference")
 LOOPBACK = "127.0.0.1"
 
 # Below the range from which the kernel picks, so that a stopped node finds its port still free.

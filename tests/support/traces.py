@@ -18,7 +18,7 @@ class ForgetfulWire(Wire):
 def ask_to_fetch(node, rid, peer):
     """Seed a repository and ask for it, without waiting for the answer."""
     node.seed(rid)
-    node.engine.submit(commands.Fetch(rid, peer.nid), lambda answer: None)
+    node.engine.handle.submit(commands.Fetch(rid, peer.nid), lambda answer: None)
 
 
 def leak(node, rid, peer):

@@ -132,20 +132,17 @@ class Gossip:
 
     def prune(self) -> None:
         context, limits, now = self.context, self.context.limits, self.context.clock.wall
-        context.routing.prune(
-            limits.routing_max_size, now - limits.routing_max_age * SECOND, keep=context.nid
-        )
+        routes_before = now - limits.routing_max_age * SECOND
+        context.routing.prune(limits.routing_max_size, routes_before, keep=context.nid)
         for announcement in context.gossip_store.between(0, now - limits.gossip_max_age * SECOND):
             if announcement.announcer != context.nid:  # Ours are the record of what we have announced.
                 context.gossip_store.discard(key_of(announcement))
-        for nid in context.address_book.prune(
-            keep=lambda nid: nid in context.sessions or self._is_chosen(nid)
-        ):
+        gone = context.address_book.prune(keep=lambda nid: nid in context.sessions or self._is_chosen(nid))
+        for nid in gone:
             context.routing.forget(nid)
+            # If its announcements stayed, they would count as stale when they came again.
             for kind in (NodeAnnouncement.kind, InventoryAnnouncement.kind):
-                context.gossip_store.discard(
-                    (nid, kind, None)
-                )  # Or they would be stale when they came again.
+                context.gossip_store.discard((nid, kind, None))
 
     def _is_chosen(self, nid: NodeId) -> bool:
         """Whether the operator has named this node, so that no crowd of strangers may push it out."""

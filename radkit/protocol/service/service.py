@@ -213,7 +213,7 @@ class Service:
             self.tracer.emit(events.RefsSynced(str(message.at), peer=str(nid), rid=str(message.rid)))
 
     def is_authentic(self, announcement: Announcement) -> bool:
-        """A method of its own, so that the simulator can leave the cryptography out."""
+        """A method of its own, so that the simulator can pass over the signatures that it made itself."""
         return announcement.is_authentic()
 
     def _subscribed(self, session: Session, subscribe: Subscribe) -> None:

@@ -1,12 +1,11 @@
-"""Watching a node's bus on a caller's behalf: waiting for one event, or following one fetch."""
+"""Waiting for one event on a node's bus, which is `Node.wait_for`."""
 
 import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar, cast
 
-from radkit.node.observer import Observer
-from radkit.node.results import PROGRESS_EVENTS, OnProgress, Progress, report_progress
+from radkit.node.operations import Operations
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import NodeId, Oid, RepoId
 from radkit.trace.bus import Bus
@@ -60,15 +59,7 @@ def _event_type(kind: type[Event] | str, fields: Mapping[str, object]) -> type[E
 
 
 def _as_in_events(value: object) -> object:
+    """Events hold ids as text, and a node stands for its id."""
+    if isinstance(value, Operations):
+        return str(value.nid)
     return str(value) if isinstance(value, NodeId | RepoId | Oid) else value
-
-
-class ProgressReporter(Observer):
-    def __init__(self, bus: Bus, rid: RepoId, report: OnProgress) -> None:
-        super().__init__("progress", bus, PROGRESS_EVENTS)
-        self._rid = rid
-        self._report = report
-        self._progress = Progress()
-
-    def handle(self, events: list[Event]) -> None:
-        self._progress = report_progress(events, self._rid, self._progress, self._report)
