@@ -1,5 +1,7 @@
 """What a trace says about its nodes at one moment. `radkit.trace.model` builds it from events.
 
+The file goes from the parts to the whole, so start with `NodeState`, near the end.
+
 Three conventions hold throughout. An instant is called `time` or ends in `_at`, and counts nanoseconds since
 the trace's origin. `seq` is the event that best explains a row, where asking "why?" starts; 0 if there is
 none. And the service's beliefs (`Session`) are kept apart from the wire's facts (`Connection`), because the
@@ -22,6 +24,9 @@ class Note(Row):
     time: int = 0
     seq: int = 0
     conn: int = 0
+
+
+# Links to peers: the rules are in `model.links`.
 
 
 class Session(Row):
@@ -78,6 +83,9 @@ class Connection(Row):
     streams: dict[int, Stream] = {}
 
 
+# Fetches and their markers: `model.fetches`, `model.markers` and `model.workers`.
+
+
 class Move(Row):
     """A marker came to a holder."""
 
@@ -116,6 +124,7 @@ class Fetch(Row):
 
     queued_at: int | None = None
     behind: int = 0
+    """The id of the active fetch that was in its way."""
     queue_reason: str = ""
 
     started_at: int | None = None
@@ -179,6 +188,9 @@ class Worker(Row):
     """How many it has been seen to finish."""
 
 
+# Repositories: `model.repositories`.
+
+
 class News(Row):
     """The last word from one peer on one repository, and what came of it."""
 
@@ -213,6 +225,9 @@ class Repository(Row):
     fetched_at: int | None = None
     warnings: list[Note] = []
     """What the latest fetch complained of, such as a namespace that it dropped."""
+
+
+# The reactor: `model.reactor`.
 
 
 class Second(Row):
@@ -257,7 +272,12 @@ class Reactor(Row):
     """The `seq` at which the last turn ended. What happened up to there has had its consequences."""
 
 
+# The whole: `model.lifetime`.
+
+
 class NodeState(Row):
+    """All that is known of one node, as of its event `seq`."""
+
     id: str
     alias: str = ""
     agent: str = ""
@@ -300,6 +320,7 @@ class NodeState(Row):
     unsure: bool = False
     """Whether some went missing since the node's state was last known in full."""
     gap_turn: int = 0
+    """The turn in which that last happened."""
 
     @property
     def turn(self) -> int:
@@ -322,6 +343,8 @@ class NodeState(Row):
 
 
 class Model(Row):
+    """Every node of a trace, by id."""
+
     nodes: dict[str, NodeState] = {}
 
     @property

@@ -1,7 +1,8 @@
 """Events, ids and quantities in words.
 
-Aliases, names and reasons come from peers. Whatever passes through here is one line of bounded length, with
-no control character in it. It may still look like markup, so show it as plain text.
+Aliases, names and reasons come from peers. Whatever passes through here is one line with no control
+character in it, and all but `printable` bound its length. It may still look like markup, so show it as plain
+text.
 """
 
 import re

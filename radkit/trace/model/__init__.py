@@ -1,7 +1,10 @@
 """Folding events into the state that `radkit.trace.state` describes.
 
-Each module here has the rules for one part of the state. The fold never fails and never changes an event,
-whatever is missing from a trace, and its memory is bounded however long the trace is.
+`fold` looks up each event's rule in the table of `rules`. The other modules fill that table as they are
+imported, each for one part of the state. Read `markers` first: it has the proof of a leak.
+
+The fold never fails and never changes an event, whatever is missing from a trace, and its memory is bounded
+however long the trace is.
 """
 
 from collections.abc import Iterable
@@ -10,8 +13,8 @@ from radkit.trace.events import Event
 from radkit.trace.events.base import Gap
 from radkit.trace.events.node import NodeStarted
 from radkit.trace.model import fetches, lifetime, links, reactor, repositories, workers
+from radkit.trace.model.copying import copy_of, shifted
 from radkit.trace.model.rules import RULES, Rules
-from radkit.trace.model.saving import copy_of, shifted
 from radkit.trace.state import Checkpoint, Model, NodeState, Unknown
 
 __all__ = ["copy_of", "fetches", "fold", "links", "reactor", "repositories", "shifted", "workers"]

@@ -3,10 +3,10 @@
 from radkit.trace.events.base import Gap
 from radkit.trace.events.node import NodeStarted, NodeStopped, Problem
 from radkit.trace.events.observer import Watching
+from radkit.trace.model.copying import copy_of
 from radkit.trace.model.fetches import end
 from radkit.trace.model.markers import hand_over
 from radkit.trace.model.rules import append, keep, rule
-from radkit.trace.model.saving import copy_of
 from radkit.trace.state import Checkpoint, Fetch, Model, NodeState, Note, Reactor
 
 
