@@ -4,7 +4,8 @@
     rows = [event for event in events if wanted(event)]
 
 `syntax` reads the text into a tree, `schema` and `events` say which fields a row has, and `matching` turns
-the tree into plain closures. Nothing that a user types is evaluated or used as a regular expression.
+the tree into plain closures, with `patterns` and `units` for the values. `selection` applies a filter to a
+whole trace. Nothing that a user types is evaluated or used as a regular expression.
 """
 
 from radkit.analysis.filter.events import EVENTS

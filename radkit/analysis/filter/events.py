@@ -6,7 +6,7 @@ from operator import attrgetter
 from string import Formatter
 from typing import Any, get_args
 
-from radkit.analysis.filter.schema import Field, Kind, Names, Schema, annotated_fields
+from radkit.analysis.filter.schema import Field, Kind, NamesById, Schema, annotated_fields
 from radkit.trace.events import Event
 from radkit.trace.events.base import Level
 from radkit.trace.reading import RECORD_TYPES
@@ -32,7 +32,7 @@ def _renderer(kind: type[Event]) -> Callable[[Event], str]:
 
 
 class _EventSchema(Schema):
-    def text_of(self, row: Any, names: Names) -> str:
+    def text_of(self, row: Any, names: NamesById) -> str:
         """The event's words as screens have them, with names for ids, and then the ids as well."""
         text = _renderer(row.__class__)(row)
         for id_ in (row.peer, row.rid):

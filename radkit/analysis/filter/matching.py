@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from radkit.analysis.filter import patterns
 from radkit.analysis.filter.events import EVENTS
-from radkit.analysis.filter.schema import Field, Kind, Names, Schema
+from radkit.analysis.filter.schema import Field, Kind, NamesById, Schema
 from radkit.analysis.filter.syntax import (
     Both,
     Comparison,
@@ -55,7 +55,11 @@ class Filter(Struct, frozen=True):
 
 
 def parse(
-    text: str, schema: Schema = EVENTS, *, names: Names | None = None, now: Callable[[], int] | None = None
+    text: str,
+    schema: Schema = EVENTS,
+    *,
+    names: NamesById | None = None,
+    now: Callable[[], int] | None = None,
 ) -> Filter:
     """Understand a filter, or raise `FilterError`.
 
@@ -91,7 +95,7 @@ def _remembering(test: patterns.TextTest) -> Test:
 
 
 class _Compiler:
-    def __init__(self, text: str, schema: Schema, names: Names, now: Callable[[], int] | None) -> None:
+    def __init__(self, text: str, schema: Schema, names: NamesById, now: Callable[[], int] | None) -> None:
         self._text = text
         self._schema = schema
         self._names = names

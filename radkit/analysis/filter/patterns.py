@@ -17,36 +17,27 @@ _SHORTEST_SUFFIX = 6
 """Below these, a short alias could be taken for a part of somebody else's id."""
 
 
-def is_glob(pattern: str) -> bool:
-    return any(piece in ("*", "?") for piece in _PIECE.findall(pattern))
-
-
-def literal(pattern: str) -> str:
-    """The pattern without its escaping backslashes."""
-    return "".join(piece[-1] for piece in _PIECE.findall(pattern))
-
-
 def equal_to(pattern: str) -> TextTest:
     """Whether the whole text fits the pattern, in any case."""
-    if is_glob(pattern):
+    if _is_glob(pattern):
         fits = _compile(pattern.casefold())
         return lambda text: fits(text.casefold())
-    wanted = literal(pattern).casefold()
+    wanted = _literal(pattern).casefold()
     return lambda text: text.casefold() == wanted
 
 
 def containing(pattern: str) -> TextTest:
     """Whether some part of the text fits the pattern, in any case."""
-    if is_glob(pattern):
+    if _is_glob(pattern):
         return equal_to(f"*{pattern}*")
-    wanted = literal(pattern).casefold()
+    wanted = _literal(pattern).casefold()
     return lambda text: wanted in text.casefold()
 
 
 def spelling_id(pattern: str) -> TextTest:
     """Whether the pattern is an id in full, its start, its end, or both ends as screens show them."""
-    wanted = with_gaps(_ID_SCHEMES.sub("", pattern))
-    if is_glob(wanted):
+    wanted = _with_gaps(_ID_SCHEMES.sub("", pattern))
+    if _is_glob(wanted):
         fits = _compile(wanted)
         return lambda id_: fits(id_.removeprefix("rad:"))
     prefix, suffix = len(wanted) >= _SHORTEST_PREFIX, len(wanted) >= _SHORTEST_SUFFIX
@@ -57,7 +48,16 @@ def spelling_id(pattern: str) -> TextTest:
     )
 
 
-def with_gaps(pattern: str) -> str:
+def _is_glob(pattern: str) -> bool:
+    return any(piece in ("*", "?") for piece in _PIECE.findall(pattern))
+
+
+def _literal(pattern: str) -> str:
+    """The pattern without its escaping backslashes."""
+    return "".join(piece[-1] for piece in _PIECE.findall(pattern))
+
+
+def _with_gaps(pattern: str) -> str:
     """Let the ellipsis of a shortened id stand for what it left out."""
     return re.sub(r"…|\.{2,3}", "*", pattern)
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from radkit.analysis.filter.units import NANOSECONDS
 
-Names = Mapping[str, str]
+NamesById = Mapping[str, str]
 """The alias of each node and the name of each repository, by id."""
 
 
@@ -50,7 +50,7 @@ class Schema:
         """The fields of an annotated class, such as a struct or a named tuple, and any more."""
         return cls({**dict(annotated_fields(row_type)), **more})
 
-    def text_of(self, row: Any, names: Names) -> str:
+    def text_of(self, row: Any, names: NamesById) -> str:
         """All that a bare word can find in the row."""
         values = [str(value) for field in self._searched if (value := field.get(row))]
         return " ".join([*values, *(names[value] for value in values if value in names)])
