@@ -1,14 +1,11 @@
 """`radkit pull`: `git pull` for those who do not have Radicle's `git-remote-rad`."""
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import click
 
-from radkit.cli.common import home_option
+from radkit.cli.common import home_option, printable
 from radkit.cli.parameters import attach
-from radkit.protocol.errors import RadkitError
 
 
 @click.command()
@@ -17,22 +14,12 @@ from radkit.protocol.errors import RadkitError
 def pull(path: Path, home: Path) -> None:
     """Update a working copy to what the node has stored.
 
-    This runs `git pull --ff-only` on the canonical branches in storage, and asks no peer. If it cannot
-    fast-forward, the new commits are there to merge or rebase on, as rad/BRANCH.
+    This fast-forwards the branch that is checked out to the canonical branch in storage, and asks no peer.
+    If that would lose any of your work, no file changes, and the new commits are there to merge or rebase
+    on, as rad/BRANCH.
     """
-    from radkit.git.workingcopy import REMOTE, WorkingCopy
+    from radkit.git.fastforward import fast_forward
 
-    node, copy = attach(home), WorkingCopy(path)
-    rid = copy.rid()
-    if rid is None:
-        raise RadkitError(f"{copy.path} has no remote {REMOTE!r}; `radkit clone` and `radkit publish` add it")
-    stored = node.storage.open(rid)
-    if stored is None:
-        raise RadkitError(f"{rid} is not stored in {node.home.path}; is that the right home?")
-    if shutil.which("git") is None:
-        raise RadkitError("`radkit pull` needs git, which is not on the PATH")
-
-    # For this one run, the remote's address stands for the folder in storage.
-    redirect = f"url.{stored.path.resolve().as_uri()}.insteadOf=rad://{rid.bare}"
-    if subprocess.run(["git", "-C", copy.path, "-c", redirect, "pull", "--ff-only", REMOTE]).returncode:
-        raise RadkitError("git could not update the working copy, for the reason above")
+    result = fast_forward(attach(home).storage, path)
+    outcome = "has moved to" if result.moved else "is up to date at"
+    click.echo(printable(f"{result.branch} {outcome} {str(result.head)[:7]}."))

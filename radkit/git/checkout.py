@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 from dulwich.index import (
     Index,
+    IndexEntry,
     cleanup_mode,
     index_entry_from_stat,
     validate_path_element_hfs,
     validate_path_element_ntfs,
 )
-from dulwich.objects import S_ISGITLINK, ObjectID
-from dulwich.refs import Ref
+from dulwich.objects import S_ISGITLINK
+from dulwich.refs import HEADREF, Ref
 from dulwich.repo import Repo
 from msgspec import Struct
 
@@ -46,8 +47,9 @@ class CheckedOut(Struct, frozen=True):
     head: Oid
 
 
-class _Entry(NamedTuple):
-    path: bytes
+class Entry(NamedTuple):
+    """A file, link, folder or submodule, as a tree has it."""
+
     mode: int
     oid: Oid
 
@@ -62,7 +64,7 @@ def checkout(storage: Storage, rid: RepoId, target: Path) -> CheckedOut:
         if head is None or not isinstance(branch, str):
             raise WorkingCopyError(f"{rid} has nothing to check out: there is no quorum for {branch}")
         ensure_vacant(target)
-        entries = list(_walk(repository.objects, repository.objects.root(head)))
+        entries = dict(walk(repository.objects, head))
         existed = target.exists()
         target.mkdir(parents=True, exist_ok=True)
         try:
@@ -82,9 +84,9 @@ def ensure_vacant(target: Path) -> None:
         raise WorkingCopyError(f"{target} already exists and is not an empty folder")
 
 
-def _walk(objects: Reader, root: Oid) -> Iterator[_Entry]:
-    """Every file and folder, a folder before what is in it."""
-    waiting, count, size = [(b"", root)], 0, 0
+def walk(objects: Reader, commit: Oid) -> Iterator[tuple[bytes, Entry]]:
+    """Every path in a commit, a folder before what is in it. One that is not safe to write is an error."""
+    waiting, count, size = [(b"", objects.root(commit))], 0, 0
     while waiting:
         folder, tree = waiting.pop()
         for name, (mode, oid) in objects.entries(tree).items():
@@ -98,7 +100,7 @@ def _walk(objects: Reader, root: Oid) -> Iterator[_Entry]:
                 raise WorkingCopyError(
                     f"the repository's paths take more than {MAX_TOTAL_PATH_BYTES:,} bytes"
                 )
-            yield _Entry(path, mode, oid)
+            yield path, Entry(cleanup_mode(mode), oid)
             if stat.S_ISDIR(mode):
                 waiting.append((path + b"/", oid))
 
@@ -114,35 +116,46 @@ def _is_safe(name: bytes) -> bool:
 
 
 def _make_repository(repository: Repository, target: Path, branch: str, head: Oid, nid: NodeId) -> None:
-    branches = refnames.branches(repository.refs.starting_with(refnames.BRANCHES))
-    local = repository.refs.starting_with(refnames.TAGS) | {branch: head}
-    Repo.init(os.fspath(target)).close()
+    with Repo.init(os.fspath(target)) as made:
+        made.refs.set_symbolic_ref(HEADREF, Ref(branch.encode()))
     copy = WorkingCopy(target)
     with closing(copy.objects):
-        copy.objects.copy_from(repository.objects, [*branches.values(), *local.values()])
-    with Repo(os.fspath(target)) as made:
-        for name, oid in local.items():
-            made.refs[Ref(name.encode())] = ObjectID(oid.hex().encode())
-        made.refs.set_symbolic_ref(Ref(b"HEAD"), Ref(branch.encode()))
+        branches = copy.fetch(repository)
+        copy.objects.copy_from(repository.objects, [head], branches.values())  # It may have moved meanwhile.
+    copy.move(branch, None, head, f"clone: from {repository.rid}")
     copy.link(repository.rid, nid, refnames.branches({branch: head}))
-    copy.track(branches)
 
 
-def _write_files(objects: Reader, entries: list[_Entry], target: Path) -> None:
+def _write_files(objects: Reader, entries: dict[bytes, Entry], target: Path) -> None:
     index = Index(target / ".git" / "index", read=False)
-    for name, mode, oid in entries:
+    for name, entry in entries.items():
         path = target / os.fsdecode(name)
-        if stat.S_ISDIR(mode) or S_ISGITLINK(mode):
-            path.mkdir()
-        elif stat.S_ISLNK(mode):
-            _write_link(path, objects.blob(oid))
-        else:
-            permissions = 0o777 if mode & stat.S_IXUSR else 0o666
-            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
-                file.writelines(objects.stream(oid).chunks)
-        if not stat.S_ISDIR(mode):
-            index[name] = index_entry_from_stat(path.lstat(), oid.hex().encode(), cleanup_mode(mode))
+        create(objects, path, entry)
+        if not stat.S_ISDIR(entry.mode):
+            index[name] = index_entry(path, entry)
     index.write()
+
+
+def create(objects: Reader, path: Path, entry: Entry) -> None:
+    """Put `entry` where there is nothing yet. A file that cannot be finished is removed again."""
+    if stat.S_ISDIR(entry.mode) or S_ISGITLINK(entry.mode):
+        path.mkdir()
+    elif stat.S_ISLNK(entry.mode):
+        _write_link(path, objects.blob(entry.oid))
+    else:
+        permissions = 0o777 if entry.mode & stat.S_IXUSR else 0o666
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.writelines(objects.stream(entry.oid).chunks)
+        except BaseException:
+            path.unlink()
+            raise
+
+
+def index_entry(path: Path, entry: Entry) -> IndexEntry:
+    """What tells Git that `path` holds `entry`, so that it need not read the file."""
+    return index_entry_from_stat(path.lstat(), entry.oid.hex().encode(), entry.mode)
 
 
 def _write_link(path: Path, destination: bytes) -> None:

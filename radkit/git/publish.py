@@ -92,7 +92,7 @@ class _Publisher:
         self._author = Author(storage.signer, storage.alias)
 
     def found(self, given: dict[str, str], names: Sequence[str]) -> Published:
-        branch = given.get("defaultBranch") or self._current_branch()
+        branch = given.get("defaultBranch") or self._copy.current_branch()
         project = {
             "name": self._copy.path.name.removesuffix(".git"),
             "description": "",
@@ -122,9 +122,8 @@ class _Publisher:
             )
         if branch := given.get("defaultBranch"):
             names = [refnames.BRANCHES + branch, *names]
-        return self._push(
-            repository, self._resolve(names or [refnames.BRANCHES + self._current_branch()]), given
-        )
+        tips = self._resolve(names or [refnames.BRANCHES + self._copy.current_branch()])
+        return self._push(repository, tips, given)
 
     def _rejoin(self, repository: Repository, tips: dict[str, Oid]) -> Published:
         """The same document is the same repository. Carry on with it, if it is also the same project."""
@@ -208,11 +207,6 @@ class _Publisher:
         if current.majority > 1:
             warnings.append(f"revision {revision} of the identity needs the votes of other delegates")
         return changes | {refnames.identity_cob(identity.root): revision, refnames.IDENTITY: revision}
-
-    def _current_branch(self) -> str:
-        if branch := self._copy.current_branch():
-            return branch
-        raise WorkingCopyError(f"{self._copy.path} has a detached HEAD; check out a branch, or name one")
 
     def _resolve(self, names: Sequence[str]) -> dict[str, Oid]:
         """The full name and the tip of each branch or tag."""

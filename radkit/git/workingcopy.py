@@ -2,12 +2,13 @@
 
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
 from dulwich.file import FileLocked, GitFile
-from dulwich.objects import ObjectID
+from dulwich.objects import ZERO_SHA, ObjectID
 from dulwich.refs import Ref
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
@@ -15,11 +16,13 @@ from radkit.git import gitconfig, refnames
 from radkit.git.errors import WorkingCopyError
 from radkit.git.pack.objects import Objects
 from radkit.git.refs import Refs
+from radkit.git.repository import Repository
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import NodeId, Oid, RepoId
 
 REMOTE = "rad"
 REMOTE_BRANCHES = f"refs/remotes/{REMOTE}/"
+_REFLOG_AUTHOR = b"radkit <radkit@localhost>"
 
 
 class WorkingCopy:
@@ -30,6 +33,8 @@ class WorkingCopy:
         try:
             with Repo.discover(os.fspath(path.resolve())) as repository:
                 self.path = Path(repository.path)
+                self.is_bare = repository.bare
+                # A linked work tree has its own HEAD and index, and shares all the rest.
                 self._private, self._shared = Path(repository.controldir()), Path(repository.commondir())
                 self._config = repository.get_config()
         except NotGitRepository:
@@ -43,6 +48,7 @@ class WorkingCopy:
                 )
         self.objects = Objects(self._shared / "objects")
         self.refs = Refs(self._shared)
+        self.index_file = self._private / "index"
 
     @property
     def is_shallow(self) -> bool:
@@ -52,10 +58,28 @@ class WorkingCopy:
     def uses_lfs(self) -> bool:
         return any((self._shared / "lfs" / "objects").glob("??"))
 
-    def current_branch(self) -> str | None:
-        """The short name of the branch that is checked out, or `None` if HEAD is detached."""
+    @property
+    def is_merging(self) -> bool:
+        """Whether Git is waiting for the user to conclude a merge, a cherry-pick or a revert."""
+        return any((self._private / f"{name}_HEAD").exists() for name in ("MERGE", "CHERRY_PICK", "REVERT"))
+
+    @property
+    def keeps_modes(self) -> bool:
+        """False on a file system where the executable bit means nothing."""
+        return self._setting(("core",), "filemode") != "false"
+
+    def current_branch(self) -> str:
+        """The short name of the branch that is checked out."""
         head = Refs(self._private).read_loose(refnames.HEAD)
-        return head.removeprefix(refnames.BRANCHES) if isinstance(head, str) else None
+        if not isinstance(head, str):
+            raise WorkingCopyError(f"{self.path} has a detached HEAD; check out a branch")
+        return head.removeprefix(refnames.BRANCHES)
+
+    def upstream(self, branch: str) -> str:
+        """The branch of the remote that `branch` is set to follow, or else the one of the same name."""
+        follows = self._setting(("branch", branch), "remote") == REMOTE
+        merged = self._setting(("branch", branch), "merge") if follows else None
+        return (merged or branch).removeprefix(refnames.BRANCHES)
 
     def rid(self) -> RepoId | None:
         url = self._setting(("remote", REMOTE), "url")
@@ -79,29 +103,65 @@ class WorkingCopy:
                 text += gitconfig.section("branch", branch, upstream)
         if text:
             self._extend_config(text)
-        self.track(branches)
+        self._mirror({REMOTE_BRANCHES + branch: tip for branch, tip in branches.items()})
 
-    def track(self, branches: dict[str, Oid]) -> None:
+    def fetch(self, stored: Repository) -> dict[str, Oid]:
+        """Bring in the canonical branches and tags, as `git fetch rad` would. Return the branches."""
+        branches = refnames.branches(stored.refs.starting_with(refnames.BRANCHES))
+        tags = stored.refs.starting_with(refnames.TAGS)
+        ours = self.refs.starting_with("refs/")
+        haves = filter(self.objects.__contains__, set(ours.values()))
+        self.objects.copy_from(stored.objects, [*branches.values(), *tags.values()], haves)
+        wanted = {REMOTE_BRANCHES + branch: tip for branch, tip in branches.items()}
+        for name, tag in tags.items():
+            # A tag that is here already is never moved. The canonical one is then at `rad/tags/…`.
+            is_taken = ours.get(name, tag) != tag
+            wanted[REMOTE_BRANCHES + name.removeprefix("refs/") if is_taken else name] = tag
+        self._mirror({name: oid for name, oid in wanted.items() if ours.get(name) != oid})
+        return branches
+
+    def move(self, branch: str, old: Oid | None, new: Oid, reason: str) -> None:
+        """Move a branch, given by its full name, unless another program has. `reason` goes in its reflog."""
+        before = _object_id(old) if old else ZERO_SHA
+        with Repo(os.fspath(self.path)) as repository, explaining_locks():
+            if not repository.refs.set_if_equals(
+                Ref(branch.encode()), before, _object_id(new), _REFLOG_AUTHOR, message=reason.encode()
+            ):
+                raise WorkingCopyError(f"another program has just moved {branch} in {self.path}")
+
+    def _mirror(self, refs: dict[str, Oid]) -> None:
+        """Set refs that only repeat what storage holds, so that one that cannot be written is no loss."""
         with Repo(os.fspath(self.path)) as repository:
-            for branch, tip in branches.items():
-                # These only mirror what storage holds, so one that cannot be written can be done without.
+            for name, oid in refs.items():
                 with suppress(OSError, FileLocked):
-                    repository.refs[Ref((REMOTE_BRANCHES + branch).encode())] = ObjectID(tip.hex().encode())
+                    repository.refs[Ref(name.encode())] = _object_id(oid)
 
     def _extend_config(self, text: str) -> None:
         """Add to the end of the file. Writing it anew from its settings would lose the user's comments."""
         path = self._shared / "config"
-        try:
-            with GitFile(path, "wb", mask=stat.S_IMODE(path.stat().st_mode), fsync=False) as file:
-                file.write(path.read_bytes().rstrip(b"\n") + b"\n" + text.encode())
-        except FileLocked:
-            raise WorkingCopyError(f"{path} is locked. If no git is at work, remove {path}.lock") from None
+        mode = stat.S_IMODE(path.stat().st_mode)
+        with explaining_locks(), GitFile(path, "wb", mask=mode, fsync=False) as file:
+            file.write(path.read_bytes().rstrip(b"\n") + b"\n" + text.encode())
 
     def _setting(self, section: tuple[str, ...], key: str) -> str | None:
         try:
             return self._config.get(tuple(part.encode() for part in section), key).decode(errors="replace")
         except KeyError:
             return None
+
+
+@contextmanager
+def explaining_locks() -> Iterator[None]:
+    """Git changes a file by way of a `.lock` beside it. Tell the user what to do about one that is there."""
+    try:
+        yield
+    except FileLocked as error:
+        path = os.fsdecode(error.filename)
+        raise WorkingCopyError(f"{path} is locked. If no git is at work, remove {path}.lock") from None
+
+
+def _object_id(oid: Oid) -> ObjectID:
+    return ObjectID(oid.hex().encode())
 
 
 def _remote_settings(rid: RepoId, nid: NodeId) -> list[tuple[str, str]]:
