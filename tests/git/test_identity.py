@@ -39,6 +39,11 @@ def test_canonical_json():
         canonical_json([1.5])
 
 
+def test_keys_are_sorted_with_their_quotes_and_escapes():
+    as_rad_writes_it = b'{"a b":2,"a!":3,"a":1,"aA":5,"a\\"":4}'
+    assert canonical_json({"a": 1, "a b": 2, "a!": 3, 'a"': 4, "aA": 5}) == as_rad_writes_it
+
+
 def test_readers_are_lenient_where_the_reference_is():
     document = decode(delegates=[B.did, A.did, B.did], unknown=1, version=1, payload={"org.example": 0.5})
     assert (document.delegates, document.public, document.project) == ((B, A), True, None)

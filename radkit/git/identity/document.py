@@ -87,7 +87,8 @@ class Document(Struct, frozen=True):
 
     def same_as(self, other: "Document") -> bool:
         """Equality as JSON has it: to Python, `1`, `1.0` and `true` are all the same."""
-        return _SORTED.encode(self._fields()) == _SORTED.encode(other._fields())
+        ours, theirs = (msgspec.json.encode(each._fields(), order="sorted") for each in (self, other))
+        return ours == theirs
 
     @property
     def project(self) -> Project | None:
@@ -148,22 +149,17 @@ def _check_nesting(value: Any) -> None:
     raise InvalidValueError(f"it nests more than {MAX_NESTING} deep")
 
 
-_SORTED = msgspec.json.Encoder(order="sorted")
-
-
 def canonical_json(value: Any) -> bytes:
     """The one encoding that `rad` would give `value`. It signs that, so any other could get no votes."""
-    return _SORTED.encode(_composed(value))
-
-
-def _composed(value: Any) -> Any:
     match value:
-        case str():
-            return unicodedata.normalize("NFC", value)
-        case list():
-            return [_composed(item) for item in value]
         case dict():
-            return {_composed(key): _composed(item) for key, item in value.items()}
+            # Keys are sorted as they are written, quotes and all: `"a b"` comes before `"a"`.
+            members = {canonical_json(key): canonical_json(item) for key, item in value.items()}
+            return b"{%b}" % b",".join(key + b":" + members[key] for key in sorted(members))
+        case list():
+            return b"[%b]" % b",".join(map(canonical_json, value))
+        case str():
+            value = unicodedata.normalize("NFC", value)
         case float():
             raise IdentityError(f"an identity document can hold only whole numbers, not {value}")
-    return value
+    return msgspec.json.encode(value)
