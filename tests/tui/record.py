@@ -34,7 +34,7 @@ def publish(network, name, commits):
 
 def ask(network, rid):
     network.laptop.seed(rid)
-    network.laptop.engine.submit(commands.Fetch(rid, network.mirror.nid), lambda answer: None)
+    network.laptop.engine.handle.submit(commands.Fetch(rid, network.mirror.nid), lambda answer: None)
 
 
 def play(network):
