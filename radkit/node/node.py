@@ -26,7 +26,7 @@ from radkit.node.control.server import ControlServer
 from radkit.node.engine import Engine
 from radkit.node.home import Home
 from radkit.node.log import Log
-from radkit.node.operations import Operations, Peer, peer_address
+from radkit.node.operations import Operations, Peer, each, peer_address
 from radkit.node.options import DEFAULT_ALIAS, Logging, Passphrase, Recording, configure, unlock
 from radkit.node.progress import OnProgress, ProgressReporter
 from radkit.node.results import Status
@@ -49,14 +49,13 @@ if TYPE_CHECKING:
     from radkit.trace.state import Checkpoint
 
 E = TypeVar("E", bound=Event)
-T = TypeVar("T")
 
 ANY_LOOPBACK_PORT = Address("127.0.0.1", 0)
 _NOT_STARTED = "the node has not started: use `with Node() as node:`, or call `start()`"
 
 
 class NodeStateError(RadkitError):
-    """The node was used before it started, or started twice."""
+    """The node was used before it started or after it stopped, or was started twice."""
 
 
 class Node(Operations):
@@ -80,8 +79,8 @@ class Node(Operations):
         home: str | PathLike[str] | None = None,
         *,
         alias: str | None = None,
-        listen: Iterable[Address | str] | str | None = None,
-        connect: Iterable[Peer] | str = (),
+        listen: Iterable[Address | str] | Address | str | None = None,
+        connect: Iterable[Peer] | Peer = (),
         config: Config | Mapping[str, Any] | None = None,
         key: bytes | None = None,
         passphrase: Passphrase = None,
@@ -94,8 +93,8 @@ class Node(Operations):
     ) -> None:
         self.bus = Bus(size=ring)
         self._path, self._alias, self._settings = home, alias, config
-        self._listen = None if listen is None else [parse_socket_address(str(one)) for one in _each(listen)]
-        self._connect = [peer_address(peer) for peer in _each(connect)]
+        self._listen = None if listen is None else [parse_socket_address(str(one)) for one in each(listen)]
+        self._connect = [peer_address(peer) for peer in each(connect)]
         self._key, self._passphrase = key, passphrase
         self._recording = trace if trace is None or isinstance(trace, Recording) else Recording(trace)
         self._logging, self._has_control = log, control
@@ -137,7 +136,7 @@ class Node(Operations):
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until the node has been stopped, say through its control socket. Returns whether it has."""
-        return self._stopped.wait(timeout)
+        return self._stopped.wait(timeout and min(timeout, threading.TIMEOUT_MAX))
 
     def __enter__(self) -> Self:
         return self if self.is_running() else self.start()
@@ -179,6 +178,8 @@ class Node(Operations):
         return self.engine.storage
 
     def policies(self) -> Policies:
+        if self._stopped.is_set():
+            raise NodeStateError("the node is not running: `AttachedNode(home)` reads a stopped one's home")
         return self.engine.policies.current()
 
     def wait_for(
@@ -312,7 +313,3 @@ class Node(Operations):
                 self._failure = error
             finally:
                 self._stopped.set()
-
-
-def _each(values: Iterable[T] | str) -> Iterable[T | str]:
-    return [values] if isinstance(values, str) else values

@@ -6,7 +6,7 @@ control socket. Storage and policies are files, and are read directly either way
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -204,7 +204,7 @@ class Operations(ABC):
         name: str | None = None,
         description: str = "",
         default_branch: str | None = None,
-        refs: Sequence[str] = (),
+        refs: Sequence[str] | str = (),
         rid: RepoId | str | None = None,
         force: bool = False,
     ) -> "Published":
@@ -221,7 +221,7 @@ class Operations(ABC):
             description=description,
             default_branch=default_branch,
             rid=None if rid is None else repo_id(rid),
-            refs=refs,
+            refs=each(refs),
             force=force,
         )
         self._seed_if_undecided(published.rid)
@@ -297,6 +297,11 @@ def _folder_name(name: str) -> str:
 
 
 Peer = Operations | PeerAddress | NodeId | str
+
+
+def each(values: object) -> list[Any]:
+    """An argument that is a list, for which one value alone will do."""
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
 
 
 def repo_id(rid: RepoId | str) -> RepoId:

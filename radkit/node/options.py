@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TextIO
+from typing import Any, Literal, TextIO, get_args
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +14,7 @@ from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.config import Config, parse_config
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.names import check_alias
+from radkit.protocol.settings import choose
 from radkit.protocol.signing import Signer
 from radkit.trace.events.base import Level
 
@@ -28,6 +29,10 @@ class Logging(Struct, frozen=True):
     stream: TextIO
     level: Level = "info"
     format: Literal["human", "json"] = "human"
+
+    def __post_init__(self) -> None:
+        choose(self.level, get_args(Level))
+        choose(self.format, ("human", "json"))
 
 
 class Recording(Struct, frozen=True):

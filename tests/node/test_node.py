@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,9 @@ from radkit.node.attached import AttachedNode
 from radkit.node.home import Home, HomeError
 from radkit.node.keys import PassphraseError
 from radkit.node.node import Node, NodeStateError
+from radkit.node.options import Logging
 from radkit.node.wire import Wire
+from radkit.protocol.address import Address
 from radkit.protocol.config import ConfigError
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import RepoId
@@ -79,8 +82,9 @@ def test_a_node_runs_once_and_says_when_it_is_not_running():
     with node:
         assert not node.wait(timeout=0)
     node.stop()
-    with pytest.raises(RadkitError, match="not running"):
-        node.peers()
+    for too_late in (node.peers, node.policies, node.repos):
+        with pytest.raises(RadkitError, match="not running"):
+            too_late()
     with pytest.raises(NodeStateError, match="only once"):
         node.start()
 
@@ -106,6 +110,13 @@ def test_options_hold_for_one_run_and_are_checked(make_node):
     with pytest.raises(ConfigError, match="workers"):
         make_node(config={"workers": 0})
     assert "wrokers" in make_node(config={"wrokers": 1}).wait_for("node.problem").detail
+
+
+def test_one_address_peer_or_ref_will_do_for_a_list(make_node, source):
+    seed = make_node(listen=Address("127.0.0.1", 0))
+    for peer in (seed, seed.address, str(seed.address)):
+        assert make_node(connect=peer).config.node.connect == (seed.address,)
+    assert "refs/heads/main" in seed.publish(source.path, refs="main").refs
 
 
 def test_subclasses_of_wire_and_service_are_used(make_node):
@@ -269,6 +280,8 @@ def test_bad_arguments_are_named(make_node):
         (lambda: node.fetch(ABSENT, timeout=float("nan")), "timeout"),
         (lambda: node.fetch(ABSENT, timeout="5"), "timeout"),
         (lambda: node.connect(f"{STRANGER}@127.0.0.1:1", timeout=-1), "timeout"),
+        (lambda: Logging(sys.stderr, level="loud"), "is not one of"),
+        (lambda: Logging(sys.stderr, format="JSON"), "is not one of"),
         (lambda: node.wait_for("no.such"), "no event named"),
         (lambda: node.wait_for(FetchSucceeded, repo=ABSENT), "no field 'repo'"),
     ]:
@@ -301,6 +314,8 @@ def test_an_endless_timeout_is_a_long_one(make_node, source):
     rid = laptop.publish(source.path).rid
     seed.connect(laptop, timeout=endless)
     assert seed.fetch(rid, laptop, timeout=endless).repo.name == "notes"
+    Client.for_home(seed.home).shutdown()
+    assert seed.wait(endless)
 
 
 def test_a_failure_keeps_its_kind_across_the_control_socket(make_node):
