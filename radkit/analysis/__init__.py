@@ -1,6 +1,18 @@
 """Making sense of traces: where events come from, what they prove, and why a repository is behind.
 
-Start with `Trace`. A view that follows a node wants `open_source` and `History`.
+To use it, start with `Trace`, or with `open_source` and `History` to follow a node. To read it, follow the
+events:
+
+sources/    where they come from; `reference/` has the sources for Radicle's own node
+history/    keeping them, and the state at any point; `blocks` leaves them on disk until they are wanted
+checks/     what is wrong with that state; `diagnosis` sums it up for `radkit doctor`
+explain     why a repository is behind, in the words of `reasons`
+causes      what led to an event
+trace       all of the above for one recording; `moments` cuts it into still pictures
+views/      data for the inspector and the notebooks
+export/     the formats of other tools
+
+`filter/` chooses events and rows, `lookup` finds what a user names, and `spans` lays a fetch out in time.
 """
 
 from typing import TYPE_CHECKING

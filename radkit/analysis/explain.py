@@ -134,7 +134,7 @@ def _unseeded(scene: Scene, repository: Repository) -> _Verdict:
     latest = next(reversed(repository.news.values()), None)
     if latest is None:
         return _Verdict("not-seeded")
-    return _Verdict("not-seeded", latest.peer, _story(scene, latest), latest.seq)
+    return _Verdict("not-seeded", latest.peer, _news_in_words(scene, latest), latest.seq)
 
 
 def _in_progress(scene: Scene, fetch: Fetch, queued: int) -> _Verdict:
@@ -176,7 +176,7 @@ def _judge_news(scene: Scene, repository: Repository) -> _Verdict:
     causes = [(_cause_of(scene.node, repository, news), news) for news in reversed(repository.news.values())]
     if causes:
         cause, news = max(causes, key=lambda pair: gravity(pair[0]))
-        return _Verdict(cause, news.peer, _story(scene, news), news.seq)
+        return _Verdict(cause, news.peer, _news_in_words(scene, news), news.seq)
     if scene.node.watched_through and "debug-log" not in scene.node.watched_through:
         return _Verdict("unknown", details=["Only a debug log shows what was announced in the past."])
     if repository.stored:
@@ -191,7 +191,7 @@ def _cause_of(node: NodeState, repository: Repository, news: News) -> str:
         return "fetched"
     if news.fate != "skipped":
         return {"fetched": "up-to-date", "stale": "stale", "ignored": "ignored"}.get(news.fate, "undecided")
-    cause = SKIPS.get(news.reason, "undecided")
+    cause = news.reason if news.reason in SKIPS else "undecided"
     if cause == "blocked" and "block" in node.following.values():
         return "peer-blocked" if node.following.get(news.peer) == "block" else "author-blocked"
     if cause in ("not-seeded", "blocked") and _policy(node, repository) == "allow":
@@ -199,7 +199,7 @@ def _cause_of(node: NodeState, repository: Repository, news: News) -> str:
     return cause
 
 
-def _story(scene: Scene, news: News) -> list[str]:
+def _news_in_words(scene: Scene, news: News) -> list[str]:
     """What was heard from a peer, and what came of it."""
     peer, ago = scene.names.node(news.peer), f"{scene.since(news.time)} ago"
     story = (

@@ -3,7 +3,7 @@
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import RepoId
 from radkit.trace.state import Model, NodeState
-from radkit.trace.words import Names, harmless
+from radkit.trace.words import NAME_LIMIT, Names, harmless, short_repo
 
 _CHOICES_SHOWN = 8
 
@@ -15,12 +15,15 @@ def repositories_of(node: NodeState) -> list[str]:
 
 def find_repository(model: Model, text: str) -> str:
     """The id that is meant by an id, the start of one, or a name."""
-    text, names = text.strip(), Names(model)
+    text = text.strip()
     try:
         return str(RepoId.parse(text))
     except InvalidValueError:
         prefix = "rad:" + text.removeprefix("rad://").removeprefix("rad:")
-    titles = {rid: names.title(rid) for node in model.nodes.values() for rid in repositories_of(node)}
+    nodes = model.nodes.values()
+    titles = {rid: short_repo(rid) for node in nodes for rid in repositories_of(node)}
+    # `Names` cuts a long name short, and the user types all of it.
+    titles |= {rid: known.title for node in nodes for rid, known in node.repositories.items() if known.title}
     return _choose("repository", text, prefix, titles)
 
 
@@ -40,7 +43,8 @@ def _choose(what: str, text: str, prefix: str, names: dict[str, str]) -> str:
     if len(matches) == 1:
         return matches[0]
     choices = matches or list(names)
-    listed = ", ".join(f"{names[key]} ({harmless(key)})" for key in choices[:_CHOICES_SHOWN])
+    shown = choices[:_CHOICES_SHOWN]
+    listed = ", ".join(f"{harmless(names[key], NAME_LIMIT)} ({harmless(key)})" for key in shown)
     listed += ", …" if len(choices) > _CHOICES_SHOWN else ""
     if matches:
         raise InvalidValueError(f"{harmless(text, 80)!r} could be more than one {what}: {listed}")

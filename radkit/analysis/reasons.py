@@ -99,19 +99,16 @@ REASONS = {
 }
 
 SKIPS = {
-    reason: reason
-    for reason in (
-        "blocked",
-        "no-seed",
-        "not-connected",
-        "not-seeded",
-        "out-of-scope",
-        "private",
-        "up-to-date",
-        "up-to-date-or-out-of-scope",
-    )
+    "blocked",
+    "no-seed",
+    "not-connected",
+    "not-seeded",
+    "out-of-scope",
+    "private",
+    "up-to-date",
+    "up-to-date-or-out-of-scope",
 }
-"""The cause for each reason of `service.fetch-skipped`."""
+"""The reasons of `service.fetch-skipped`. Each is also the name of its cause."""
 
 FAILURES = {
     "corrupt": "corrupt",

@@ -123,6 +123,13 @@ def test_a_repository_is_found_by_id_prefix_or_name(name):
     assert Trace(Story().events).explain(name).rid == NOTES
 
 
+def test_a_name_that_is_too_long_to_show_still_finds_its_repository():
+    story, stem = Story(), "a-name-that-goes-on-for-longer-than-is-shown"
+    story.emit(service.RepositoryKnown(f"{stem}-1", True, 1, rid=NOTES))
+    story.emit(service.RepositoryKnown(f"{stem}-2", True, 1, rid=DOCS))
+    assert Trace(story.events).explain(f"{stem}-2").rid == DOCS
+
+
 def test_a_name_that_fits_none_or_several_lists_the_choices():
     story = Story()
     with pytest.raises(InvalidValueError, match=f"no repository.*notes.*{NOTES}"):
@@ -151,7 +158,7 @@ def test_nothing_is_claimed_of_a_repository_that_was_never_seen():
 
 
 def test_every_cause_has_words():
-    assert {*SKIPS.values(), *FAILURES.values()} <= set(REASONS)
+    assert {*SKIPS, *FAILURES.values()} <= set(REASONS)
     for reason in REASONS.values():
         assert "{" not in reason.summary.format(peer="p") + reason.remedy_for(
             "rad", peer="p", rid="r", nid="n"

@@ -79,7 +79,7 @@ def test_not_seeded_and_blocked(pair):
     laptop, _, rid = pair
     laptop.unseed(rid)
     assert cause(laptop, rid) == "not-seeded"
-    laptop.engine.ask(SetSeeding(rid, Seeding("block")))
+    laptop.engine.handle.ask(SetSeeding(rid, Seeding("block")))
     assert cause(laptop, rid) == "blocked"
 
 

@@ -1,4 +1,6 @@
-from radkit.analysis import views
+from radkit.analysis import Trace, views
+from radkit.analysis.moments import last_moment
+from radkit.analysis.views.markers import marker_rows, timelines
 from radkit.analysis.views.messages import describe_message
 from radkit.analysis.views.onion import hops
 from radkit.trace.events import reactor, wire, worker
@@ -32,6 +34,16 @@ def test_the_onion_shows_a_cancel_as_another_way_out():
     story.start()
     story.disconnect()
     assert states(story) == "done done done done done skipped skipped skipped done"
+
+
+def test_both_marker_timelines_follow_the_holders_to_a_leak():
+    moment = last_moment(Trace(leak_two().events))
+    (strip,) = timelines(moment.node(), moment.now)
+    (row,), _ = marker_rows(moment, 5)
+    holds = [(hold.holder, hold.start) for hold in strip.holds if hold.holder != "reactor"]
+    assert [holder for holder, _ in holds] == ["outbox", "channel", "worker", "result", "nobody"]
+    assert [(holding.holder, holding.start.time) for holding in row.holdings] == holds
+    assert strip.holds[-1].end == row.holdings[-1].end.time == moment.now
 
 
 def test_a_peer_row_sets_belief_beside_fact():

@@ -18,26 +18,31 @@ class Mismatch(Struct):
     time: int
 
 
-_SUMMARIES = {
-    "no-connection": "{peer} counts as connected, but has no connection",
-    "no-session": "{peer} has a connection that the service does not know of",
-    "direction": "the session with {peer} has the wrong direction",
-}
-_SKIPPED = {
-    "no-connection": "service.disconnected did not end the session, so it did not cancel or redial.",
-    "no-session": "service.connected did not take note of the connection.",
-    "direction": "service.connected kept the direction of an earlier connection.",
-}
-_BLOCKED = {
-    "no-connection": ("all gossip and fetches with this peer",),
-    "no-session": ("all gossip and fetches with this peer",),
-    "direction": (),
-}
-_REMEDIES = {
-    "no-connection": "Have {peer} dial in again, or restart the node.",
-    "no-session": "Disconnect {peer} and connect again.",
-    "direction": "Restart the node, or have {peer} dial in. Until then a lost link may go unnoticed and "
-    "leak a marker.",
+class _Words(Struct, frozen=True):
+    summary: str
+    skipped: str
+    remedy: str
+    blocked: tuple[str, ...] = ("all gossip and fetches with this peer",)
+
+
+_WORDS = {
+    "no-connection": _Words(
+        "{peer} counts as connected, but has no connection",
+        "service.disconnected did not end the session, so it did not cancel or redial.",
+        "Have {peer} dial in again, or restart the node.",
+    ),
+    "no-session": _Words(
+        "{peer} has a connection that the service does not know of",
+        "service.connected did not take note of the connection.",
+        "Disconnect {peer} and connect again.",
+    ),
+    "direction": _Words(
+        "the session with {peer} has the wrong direction",
+        "service.connected kept the direction of an earlier connection.",
+        "Restart the node, or have {peer} dial in. Until then a lost link may go unnoticed and "
+        "leak a marker.",
+        blocked=(),
+    ),
 }
 
 
@@ -80,18 +85,19 @@ def mismatches(scene: Scene) -> Iterator[Finding]:
     connections = established_connections(node)
     for peer in node.sessions | connections:
         if mismatch := compare(scene, node.sessions.get(peer), connections.get(peer)):
+            words = _WORDS[mismatch.kind]
             yield Finding(
                 check="session-mismatch",
                 certainty=scene.certainty(),
                 severity="error",
-                summary=_SUMMARIES[mismatch.kind].format(peer=scene.names.node(peer)),
+                summary=words.summary.format(peer=scene.names.node(peer)),
                 node=node.id,
                 peer=peer,
                 cause=mismatch.kind,
                 evidence=harmless(mismatch.evidence),
-                skipped=_SKIPPED[mismatch.kind],
-                blocked=_BLOCKED[mismatch.kind],
-                remedy=_REMEDIES[mismatch.kind].format(peer=scene.names.alias(peer)),
+                skipped=words.skipped,
+                blocked=words.blocked,
+                remedy=words.remedy.format(peer=scene.names.alias(peer)),
                 seq=mismatch.seq,
                 time=mismatch.time,
             )

@@ -32,9 +32,12 @@ _RULES[reactor.TurnEnded] = judge_markers_in_hand
 
 
 class Story(Struct):
+    """A fetch, kept from its first event to its outcome, though the model may forget it sooner."""
+
     node: str
     fetch: Fetch
     chosen: bool = False
+    """Whether the filter has kept one of its events."""
 
 
 class Load(Struct, gc=False):
@@ -47,6 +50,8 @@ class Load(Struct, gc=False):
 
 
 class Portion(Struct):
+    """A few thousand events, with the stories that are complete by then."""
+
     events: list[Event] = []
     stories: list[Story] = []
     loads: list[Load] = []

@@ -1,6 +1,13 @@
-"""Rows for the panes of a view, worked out from a node's state, so that views only have to draw.
+"""What the inspector, the notebooks and the commands show, as data, so that they only have to draw.
 
-Ids are in full; `Names` shortens them. Texts are harmless to print. `msgspec.to_builtins` gives JSON.
+fetcher, links, threads  rows from a node's state, exported here; `panes` has these tables by name
+standings                each repository in one line
+markers, onion           markers over time; one fetch, hop by hop
+turns                    a reactor turn, step by step
+sequence, messages       events as a sequence diagram; a gossip message, field by field
+statistics               a whole trace in figures
+
+Ids are in full; `Names` shortens them. The rows' texts are harmless to print.
 """
 
 from radkit.analysis.views.fetcher import (

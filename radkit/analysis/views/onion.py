@@ -1,4 +1,7 @@
-"""The way of one fetch through the layers, hop by hop, and the first hop that it missed."""
+"""One fetch in the layers of its node, which wrap each other like those of an onion.
+
+`hops` gives its way through them, and the first hop that it missed. `custody` gives where it is now.
+"""
 
 from msgspec import Struct
 

@@ -1,7 +1,7 @@
 """Events as a sequence diagram has them: something passes from one party to another, or happens at one.
 
 A party is a layer of a node. What crosses the network is shown once: as it is sent or, if the sender is not
-in the trace, as it arrives.
+in the trace, as it arrives. Each row, an arrow or a note, is called a *beat*.
 """
 
 from collections import Counter

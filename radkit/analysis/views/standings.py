@@ -12,6 +12,8 @@ _URGENCY = {"leaked-marker": 0, "in-progress": 2, "queued": 2, "not-seeded": 4, 
 
 
 class Standing(Struct):
+    """The gist of an `Explanation`."""
+
     rid: str
     cause: str
     up_to_date: bool | None

@@ -1,10 +1,13 @@
 """One turn of a reactor, taken apart into its five steps."""
 
+from typing import get_args
+
 from msgspec import Struct
 
 from radkit.analysis.history import History
 from radkit.analysis.moments import Moment
 from radkit.trace.events import Event
+from radkit.trace.events.base import Level
 from radkit.trace.events.reactor import (
     STEPS,
     Acted,
@@ -18,6 +21,7 @@ from radkit.trace.events.reactor import (
 
 _OPENS_STEP: dict[type[Event], int] = {TimerFired: 1, Reacted: 2, Commanded: 3, Acted: 4}
 _ACTIONS = STEPS.index("actions")
+_LEVELS: tuple[Level, ...] = get_args(Level)
 
 
 class TurnRow(Struct):
@@ -108,5 +112,5 @@ def gist_of(events: list[Event]) -> Event | None:
 
 
 def _weight(event: Event) -> tuple[int, bool]:
-    rank = ("trace", "debug", "info", "warn", "error").index(event.level)
+    rank = _LEVELS.index(event.level)
     return rank, type(event) not in _OPENS_STEP
