@@ -5,19 +5,16 @@ someone else has committed. A change is on the disk by the time its method retur
 """
 
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
 from radkit.node.stores import schemas
-from radkit.node.stores.database import Database
+from radkit.node.stores.database import Database, Row
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.names import check_alias
 from radkit.protocol.policy import Following, Policies, Scope, Seeding, Verdict
 from radkit.protocol.settings import choose
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 _SEEDING_COLUMNS = "id, policy, scope"
 _FOLLOWING_COLUMNS = "id, policy, alias"
@@ -44,14 +41,7 @@ class PolicyStore(Database):
         """Give a repository a policy of its own, or with `None` the default. Was that a change?"""
         row = None if seeding is None else (str(rid), seeding.policy, seeding.scope)
         entry = None if row is None else _seeding_entry(*row)[1]
-        with self._lock:
-            with self._transaction():
-                before = self.current()
-                if before.seeding.get(rid) == entry:
-                    return False
-                self._write(schemas.SEEDING, _SEEDING_COLUMNS, str(rid), row)
-            self._policies = replace(before, seeding=_with(before.seeding, rid, entry))
-        return True
+        return self._set(schemas.SEEDING, _SEEDING_COLUMNS, rid, entry, row)
 
     def set_following(self, nid: NodeId, following: Following | None) -> bool:
         """Follow or block a node, or with `None` do neither. Was that a change?"""
@@ -59,20 +49,24 @@ class PolicyStore(Database):
             check_alias(following.alias)
         row = None if following is None else (str(nid), following.policy, following.alias)
         entry = None if row is None else _following_entry(*row)[1]
+        return self._set(schemas.FOLLOWING, _FOLLOWING_COLUMNS, nid, entry, row)
+
+    def _set(self, table: schemas.Table, columns: str, key: object, entry: object, row: Row | None) -> bool:
+        """Write `row`, which reads back as `entry`. A table has the name of its field in `Policies`."""
         with self._lock:
             with self._transaction():
                 before = self.current()
-                if before.following.get(nid) == entry:
+                entries = getattr(before, table.name).copy()  # Other threads may be reading the original.
+                if entries.get(key) == entry:
                     return False
-                self._write(schemas.FOLLOWING, _FOLLOWING_COLUMNS, str(nid), row)
-            self._policies = replace(before, following=_with(before.following, nid, entry))
+                if row is None:
+                    del entries[key]
+                    self._delete(table, "id", [(str(key),)])
+                else:
+                    entries[key] = entry
+                    self._put(table, columns, [row])
+            self._policies = replace(before, **{table.name: entries})
         return True
-
-    def _write(self, table: schemas.Table, columns: str, key: str, row: tuple[Any, ...] | None) -> None:
-        if row is None:
-            self._delete(table, "id", [(key,)])
-        else:
-            self._put(table, columns, [row])
 
 
 def _seeding_entry(rid: str, policy: str, scope: str) -> tuple[RepoId, Seeding]:
@@ -83,13 +77,3 @@ def _seeding_entry(rid: str, policy: str, scope: str) -> tuple[RepoId, Seeding]:
 
 def _following_entry(nid: str, policy: str, alias: str | None) -> tuple[NodeId, Following]:
     return NodeId.parse(nid), Following(choose(policy, get_args(Verdict)), alias or "")
-
-
-def _with(entries: dict[K, V], key: K, value: V | None) -> dict[K, V]:
-    """A changed copy, since other threads may still be reading the original."""
-    changed = entries.copy()
-    if value is None:
-        del changed[key]
-    else:
-        changed[key] = value
-    return changed
