@@ -39,6 +39,13 @@ def harmless(text: str, limit: int = TEXT_LIMIT) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def complaint(error: Exception) -> str:
+    """An expected failure in words, without the number that an `OSError` has."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
 def short_node(nid: str) -> str:
     """All node ids start alike, so the short form has both ends."""
     return harmless(f"{nid[:7]}…{nid[-7:]}" if len(nid) > 15 else nid)

@@ -2,10 +2,11 @@
 
 It only draws; whatever has to be worked out comes from `radkit.analysis`. Read it from the inside out:
 
-- `drawing/` has lines of text, tables and layout, and knows nothing of Radicle;
-- `view` is the moment that is looked at, and `pages/` show it in `panes` and `listings`;
-- `desk` holds the pages and draws the whole screen, and `commands` is all that a key can do to it;
-- `app` paints what the desk draws, on the Textual app in `canvas`.
+- `drawing/` has lines of text, tables and layout, and knows nothing of nodes;
+- `view` is the moment that is looked at. `panes/` show parts of it, and `pages/` put panes together;
+- `desk` holds the pages, and `commands/` has all that a key can do to it, some of it through `prompts`;
+- `screen` draws the desk, with the `bars` around its page;
+- `app` paints that on the Textual app in `canvas`, and keeps the desk fed with events.
 """
 
 import os

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from radkit.tui import signs
 from radkit.tui.drawing.text import Line, Span, fit, joined, spread, width_of
-from radkit.tui.reports import verdict
+from radkit.tui.panes.reports import verdict
 from radkit.tui.view import View
 
 _MORE_HINTS = (

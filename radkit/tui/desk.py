@@ -13,14 +13,15 @@ from typing import Self
 from radkit.analysis.history import History
 from radkit.analysis.sources import Target, open_source
 from radkit.protocol.errors import InvalidValueError, RadkitError
+from radkit.trace.words import complaint
 from radkit.tui.drawing.layout import Layout, Tile
 from radkit.tui.drawing.look import Look
 from radkit.tui.drawing.text import Span
-from radkit.tui.listings import Feed, Table
 from radkit.tui.pages import PAGES
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane
-from radkit.tui.prompts import Prompt, trouble
+from radkit.tui.panes.listings import Feed, Table
+from radkit.tui.panes.pane import Pane
+from radkit.tui.prompts import Prompt
 from radkit.tui.view import Entry, View
 
 FIRST_READ_SECONDS = 0.5
@@ -102,6 +103,10 @@ class Desk:
             page.arrive(chosen)
         self.tab, self.over, self.maximised = page, [], False
 
+    def lay_over(self, page: Page) -> None:
+        self.over.append(page)
+        self.maximised = False
+
     def named_pane(self, name: str) -> Pane:
         panes = {name: pane for page in reversed(self.pages) for name, pane in page.panes.items()}
         if name not in panes:
@@ -130,7 +135,7 @@ class Desk:
             count = playhead.pull(PULL_SECONDS)
             self.problem = "" if count else self.problem
         except (RadkitError, OSError) as error:
-            self.problem = trouble(error)
+            self.problem = complaint(error)
             self.view.renew()
         self._behind = bool(count) and time.monotonic() - began >= PULL_SECONDS
         playing = playhead.state == "playing"

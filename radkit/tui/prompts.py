@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from radkit.analysis.filter import FilterError, Kind
 from radkit.protocol.errors import RadkitError
+from radkit.trace.words import complaint
 from radkit.tui.drawing.editor import Editor
 from radkit.tui.drawing.text import Line, indented, spread, styled, wrap
-from radkit.tui.listings import Listing
+from radkit.tui.panes.listings import Listing
 
 _CHOICES_SHOWN = 10
 _LAST_WORD = re.compile(r"(?:(\w+)!?[=~](?:[^\s,]*,)*)?([\w.-]*)$")
@@ -68,11 +69,7 @@ class Prompt:
 
 def trouble(error: Exception) -> str:
     """An expected failure, in one line."""
-    if isinstance(error, FilterError):
-        return error.summary
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return error.summary if isinstance(error, FilterError) else complaint(error)
 
 
 class FilterPrompt(Prompt):

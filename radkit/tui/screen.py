@@ -10,7 +10,7 @@ from radkit.tui import bars
 from radkit.tui.desk import Desk
 from radkit.tui.drawing.layout import Layout, Place
 from radkit.tui.drawing.text import Line, filled, indented, width_of, wrap
-from radkit.tui.panes import Pane
+from radkit.tui.panes.pane import Pane
 from radkit.tui.view import TALL, WIDE
 
 SMALLEST = (40, 10)

@@ -18,9 +18,9 @@ from radkit.protocol.service import commands
 from radkit.trace.events.service import FetchFailed
 from radkit.trace.events.worker import Progressed
 from radkit.tui.commands import press
+from radkit.tui.commands.saving import save
 from radkit.tui.desk import Desk
 from radkit.tui.screen import Screen
-from radkit.tui.sharing import save
 
 PICTURE_SIZE = (132, 42)
 

@@ -121,7 +121,7 @@ def _tone(event: Event) -> Tone:
 
 def _draw_findings(picture: Picture, found: Sequence[Finding]) -> None:
     for one in found[:MOST_FINDINGS]:
-        tone: Tone = "red" if one.severity == "error" and not one.healed else "amber"
+        tone: Tone = "red" if one.is_grave else "amber"
         picture.heading(f"{one.check}: {one.cause}" if one.cause else one.check, one.standing, tone)
         picture.paragraph(one.summary, face="bold")
         for label, text in one.parts().items():

@@ -6,12 +6,12 @@ from radkit.trace.events import Event
 from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.words import harmless
 from radkit.tui import signs
-from radkit.tui.details import Details
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, styled
-from radkit.tui.listings import Feed
 from radkit.tui.pages.page import Page
+from radkit.tui.panes.details import Details
+from radkit.tui.panes.listings import Feed
 from radkit.tui.view import Entry, View
 
 LEVELS = ("trace", "info", "warn", "debug")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, labelled
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Sheet
+from radkit.tui.panes.pane import Sheet
 from radkit.tui.view import View
 
 Topics = dict[str, Sequence[tuple[str, str]]]

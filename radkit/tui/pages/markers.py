@@ -14,9 +14,9 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, Words, bar, joined, spread
-from radkit.tui.listings import Table
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane
+from radkit.tui.panes.listings import Table
+from radkit.tui.panes.pane import Pane
 from radkit.tui.view import Entry, View
 
 _SHORTEST_WINDOW_NS = 10_000

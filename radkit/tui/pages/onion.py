@@ -13,12 +13,12 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, Words, fit, joined, labelled
-from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.layers import draw_layers
 from radkit.tui.pages.markers import Fetches, doing
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Companion, Pane
+from radkit.tui.panes.listings import Table
+from radkit.tui.panes.pane import Companion, Pane
 from radkit.tui.view import Entry, View
 
 _LANES = {"FetcherState": 5, "Service": 16, "Wire": 23, "Worker": 29}

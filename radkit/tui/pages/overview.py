@@ -11,12 +11,12 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, fit, joined, labelled, sparkline, spread, styled, width_of, wrap
-from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.markers import Timelines
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Pane, Sheet
-from radkit.tui.reports import Explained, finding_heading, finding_lines, verdict
+from radkit.tui.panes.listings import Table
+from radkit.tui.panes.pane import Pane, Sheet
+from radkit.tui.panes.reports import Explained, finding_heading, finding_lines, verdict
 from radkit.tui.view import Entry, View
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from radkit.tui.drawing.layout import Part
-from radkit.tui.panes import Pane
+from radkit.tui.panes.pane import Pane
 from radkit.tui.view import Entry, View
 
 

@@ -11,10 +11,10 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line, Words, joined, labelled
-from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Companion
+from radkit.tui.panes.listings import Table
+from radkit.tui.panes.pane import Companion
 from radkit.tui.view import Entry, View
 
 

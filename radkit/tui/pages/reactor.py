@@ -16,9 +16,9 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import ENDLESS, Beside, Part, Stack
 from radkit.tui.drawing.text import Line, bar, fit, joined, sparkline, spread
-from radkit.tui.listings import Feed, Table
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Companion, Sheet
+from radkit.tui.panes.listings import Feed, Table
+from radkit.tui.panes.pane import Companion, Sheet
 from radkit.tui.view import Entry, View
 
 _STEP_STYLES = ("dim", "warn", "teal", "violet", "good")

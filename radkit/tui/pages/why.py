@@ -11,14 +11,14 @@ from radkit.analysis.views.standings import Standing
 from radkit.trace.events import Event
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs
-from radkit.tui.details import Details
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Beside, Part, Stack
 from radkit.tui.drawing.text import Line
-from radkit.tui.listings import Listing
 from radkit.tui.pages.page import Page
-from radkit.tui.panes import Sheet
-from radkit.tui.reports import explanation_lines, finding_lines
+from radkit.tui.panes.details import Details
+from radkit.tui.panes.listings import Listing
+from radkit.tui.panes.pane import Sheet
+from radkit.tui.panes.reports import explanation_lines, finding_lines
 from radkit.tui.view import Entry, View
 
 

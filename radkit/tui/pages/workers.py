@@ -11,9 +11,9 @@ from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
 from radkit.tui.drawing.layout import Part, Stack
 from radkit.tui.drawing.text import Line, joined
-from radkit.tui.listings import Table
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
+from radkit.tui.panes.listings import Table
 from radkit.tui.view import Entry, View
 
 

@@ -14,9 +14,9 @@ from radkit.protocol.address import PeerAddress
 from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.trace.state import NodeState
-from radkit.trace.words import Names, counted, harmless
+from radkit.trace.words import Names, complaint, counted, harmless
 from radkit.tui.desk import Desk
-from radkit.tui.prompts import Choice, Picker, trouble
+from radkit.tui.prompts import Choice, Picker
 
 
 def node_choices(desk: Desk) -> list[Choice]:
@@ -129,7 +129,7 @@ class Remote:
             try:
                 self._desk.mail.append((f"✓ {work()}", "good"))
             except (RadkitError, OSError) as error:
-                self._desk.mail.append((f"✗ {doing} failed: {harmless(trouble(error))}", "bad"))
+                self._desk.mail.append((f"✗ {doing} failed: {harmless(complaint(error))}", "bad"))
 
         self._desk.say(f"{doing}…", "accent")
         threading.Thread(target=run, name="radkit-command", daemon=True).start()

@@ -1,4 +1,4 @@
-"""What every pane is, and the panes that hold prose. Those that hold rows are in `listings`.
+"""What every pane is, and the panes that hold prose.
 
 Each can give what it shows as data, which is what `--json` and saving use.
 """

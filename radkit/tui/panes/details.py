@@ -11,7 +11,7 @@ from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, labelled, wrap
-from radkit.tui.panes import Companion
+from radkit.tui.panes.pane import Companion
 from radkit.tui.view import Entry
 
 _STAMPS = ("event", "seq", "time", "node", "thread", "turn", "cause")

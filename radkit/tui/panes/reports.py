@@ -4,7 +4,7 @@ from radkit.analysis.checks import Finding
 from radkit.analysis.diagnosis import judge
 from radkit.analysis.explain import Explanation, explain_for
 from radkit.tui.drawing.text import Line, Span, indented, labelled, wrap
-from radkit.tui.panes import Companion
+from radkit.tui.panes.pane import Companion
 from radkit.tui.view import Entry, View
 
 
@@ -13,7 +13,7 @@ def verdict(view: View) -> tuple[Span, Line]:
     moment, source = view.moment, view.source
     word, summary = judge([scene.node for scene in moment.scenes], moment.findings)
     if word == "findings":
-        grave = any(found.severity == "error" and not found.healed for found in moment.findings)
+        grave = any(found.is_grave for found in moment.findings)
         return (f" {summary} ", "badge bad" if grave else "badge warn"), []
     if not (source.caught_up or source.ended):
         return ("● looking", "accent"), [("● Still looking. It is too early to tell.", "accent")]
