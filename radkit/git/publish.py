@@ -27,6 +27,9 @@ from radkit.protocol.worker import FetchError, RefUpdate, RepoInfo
 
 MAX_FIELD_BYTES = 255
 
+_Details = dict[str, str]
+"""What the user has said of the project's name, description and default branch, under the document's keys."""
+
 
 class Published(Struct, frozen=True):
     repo: RepoInfo
@@ -69,13 +72,13 @@ def publish(
                 raise WorkingCopyError(f"{copy.path} is a shallow clone; run `git fetch --unshallow` first")
             linked = copy.rid()
             fields = {"name": name, "description": description, "defaultBranch": default_branch}
-            given = {key: unicodedata.normalize("NFC", value) for key, value in fields.items() if value}
+            details = {key: unicodedata.normalize("NFC", value) for key, value in fields.items() if value}
             publisher = _Publisher(storage, copy, force)
             if rid := rid or linked:
-                published = publisher.update(rid, given, refs)
+                published = publisher.update(rid, details, refs)
             else:
                 _check_is_whole(copy, source)
-                published = publisher.found(given, refs)
+                published = publisher.create(details, refs)
         if linked in (None, published.rid):
             copy.link(published.rid, storage.signer.nid, refnames.branches(published.refs))
     except OSError as error:
@@ -91,14 +94,14 @@ class _Publisher:
         self._signer = storage.signer
         self._author = Author(storage.signer, storage.alias)
 
-    def found(self, given: dict[str, str], names: Sequence[str]) -> Published:
-        branch = given.get("defaultBranch") or self._copy.current_branch()
+    def create(self, details: _Details, names: Sequence[str]) -> Published:
+        branch = details.get("defaultBranch") or self._copy.current_branch()
         project = {
             "name": self._copy.path.name.removesuffix(".git"),
             "description": "",
             "defaultBranch": branch,
         }
-        project |= given
+        project |= details
         _check_project(project)
         tips = self._resolve([refnames.BRANCHES + branch, *names])
         document = Document((self._signer.nid,), 1, {PROJECT: project})
@@ -113,17 +116,17 @@ class _Publisher:
             self._storage.admit(draft)
         return published
 
-    def update(self, rid: RepoId, given: dict[str, str], names: Sequence[str]) -> Published:
+    def update(self, rid: RepoId, details: _Details, names: Sequence[str]) -> Published:
         repository = self._storage.open(rid)
         if repository is None:
             raise WorkingCopyError(
                 f"{self._copy.path} belongs to {rid}, which is not in this node's storage. Fetch that first, "
                 "or run `git remote remove rad` to found a new repository"
             )
-        if branch := given.get("defaultBranch"):
+        if branch := details.get("defaultBranch"):
             names = [refnames.BRANCHES + branch, *names]
         tips = self._resolve(names or [refnames.BRANCHES + self._copy.current_branch()])
-        return self._push(repository, tips, given)
+        return self._push(repository, tips, details)
 
     def _rejoin(self, repository: Repository, tips: dict[str, Oid]) -> Published:
         """The same document is the same repository. Carry on with it, if it is also the same project."""
@@ -139,9 +142,10 @@ class _Publisher:
         self,
         repository: Repository,
         tips: dict[str, Oid],
-        given: dict[str, str],
+        details: _Details,
         founding: dict[str, Oid] | None = None,
     ) -> Published:
+        """Store `tips` in our namespace and sign it. `founding` holds a new repository's identity refs."""
         nid = self._signer.nid
         self._copy_objects(repository, tips)
         warnings: list[str] = []
@@ -149,7 +153,7 @@ class _Publisher:
         def plan(refs: Transaction) -> tuple[Oid, list[RefUpdate]]:
             warnings.clear()
             self._check_nothing_is_lost(repository, refs, tips)
-            identity = founding or self._identity_refs(repository, refs, given, warnings)
+            identity = founding or self._identity_refs(repository, refs, details, warnings)
             at = sign_namespace(repository, refs, self._signer, tips | identity)
             settle(repository, refs, warnings.append)
             return at, refs.updates()
@@ -184,16 +188,16 @@ class _Publisher:
                 )
 
     def _identity_refs(
-        self, repository: Repository, refs: Transaction, given: dict[str, str], warnings: list[str]
+        self, repository: Repository, refs: Transaction, details: _Details, warnings: list[str]
     ) -> dict[str, Oid]:
-        """What our namespace must say of the identity: its root, and a revision if `given` needs one."""
+        """What our namespace must say of the identity: its root, and a revision if `details` need one."""
         home = refnames.namespace(self._signer.nid)
-        if not given and refs.get(home + refnames.ROOT):
+        if not details and refs.get(home + refnames.ROOT):
             return {}
         identity = evaluate_identity(repository.objects, repository.rid, refs)
         current = identity.current
         changes = {refnames.ROOT: identity.root}
-        revised = _revise(current.document, given)
+        revised = _revise(current.document, details)
         if revised.same_as(current.document):
             return changes
         if self._signer.nid not in current.delegates:
@@ -236,10 +240,10 @@ def _check_is_whole(copy: WorkingCopy, source: Path) -> None:
         )
 
 
-def _revise(document: Document, given: dict[str, str]) -> Document:
-    if not given:
+def _revise(document: Document, details: _Details) -> Document:
+    if not details:
         return document
-    project = (document.payload[PROJECT] if document.project else {}) | given
+    project = (document.payload[PROJECT] if document.project else {}) | details
     _check_project(project)
     return msgspec.structs.replace(document, payload=document.payload | {PROJECT: project})
 

@@ -60,12 +60,16 @@ class Judge:
         *,
         announced: bool,
     ) -> None:
-        """`anchor` names the delegates. Those who are `excluded` are not heard, but the threshold stays."""
+        """`anchor` is the document that names the delegates for this fetch.
+
+        Those who are `excluded` are not heard, but the threshold stays. A fetch is `announced` if it is for
+        just the namespaces that an announcement named.
+        """
         self.anchor = anchor
         self.announced = announced
         self.delegates = frozenset(anchor.delegates).difference(excluded)
         self.judgements: dict[NodeId, Judgement] = {}
-        self._needed = anchor.threshold - (own in anchor.delegates)
+        self._needed = anchor.threshold - (own in anchor.delegates)  # We vouch for ourselves.
         self._minimum = minimum
         self._refs_read = self._bytes_read = 0
 
@@ -99,6 +103,7 @@ class Judge:
                 raise _fork(offer.nid, "rad/id", ours, theirs)
 
     def check_threshold(self, repository: Repository) -> None:
+        """Fail the fetch unless enough delegates have valid signed refs, be they new or stored before."""
         faults = {}
         for nid in sorted(self.delegates):
             if judgement := self.judgements.get(nid):
@@ -126,7 +131,7 @@ class Judge:
             raise SigrefsError("the peer has no signed refs for it")
         if self._refs_read >= MAX_SIGNED_REFS:
             raise SigrefsError(f"this fetch has reached the limit of {MAX_SIGNED_REFS:,} signed refs")
-        self._spend(0)
+        self._spend(0)  # Once that limit is passed, not even one more list is read.
         signed = repository.signed_refs(nid, theirs, objects, self._spend)
         self._refs_read += len(signed.refs)
         self._check_acceptable(offer, signed)

@@ -82,6 +82,7 @@ class WorkingCopy:
         return (merged or branch).removeprefix(refnames.BRANCHES)
 
     def rid(self) -> RepoId | None:
+        """The repository that the remote names, or `None` if there is no such remote yet."""
         url = self._setting(("remote", REMOTE), "url")
         if url is None:
             return None

@@ -11,17 +11,15 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from radkit.protocol.address import DEFAULT_PORT, Address, PeerAddress
-from radkit.protocol.errors import InvalidValueError
+from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.names import ANONYMOUS_AGENT, check_agent, check_alias
 from radkit.protocol.network import Network, public_seeds
 from radkit.protocol.policy import Scope, Seeding, Verdict
-from radkit.protocol.settings import ConfigError, Reader, Spelling, choose, load_json, number, text, to_json
+from radkit.protocol.settings import SettingsReader, Spelling, choose, load_json, number, text, to_json
 from radkit.protocol.sizes import format_size, parse_size
 from radkit.protocol.wire.messages import MAX_ADDRESSES
 from radkit.protocol.worker import FeatureLevel
 from radkit.version import __version__
-
-__all__ = ["Config", "ConfigError", "Limits", "NodeConfig", "Overlay", "Peers", "RateLimit", "parse_config"]
 
 USER_AGENT = f"/radkit:{__version__}/"
 DEFAULT_LISTEN = (Address("127.0.0.1", DEFAULT_PORT),)
@@ -30,6 +28,10 @@ _DAY = 24 * 60 * 60
 
 LogLevel = Literal["ERROR", "WARN", "INFO", "DEBUG", "TRACE"]
 Relay = Literal["auto", "always", "never"]
+
+
+class ConfigError(RadkitError):
+    """The configuration cannot be used. The message names the file, and the setting or the line."""
 
 
 def parse_socket_address(written: str) -> Address:
@@ -208,7 +210,7 @@ class Config(_File, frozen=True):
 
 def parse_config(data: bytes | str, source: str = "config.json") -> Config:
     """Read the content of a `config.json`. Errors and warnings start with `source`."""
-    reader = Reader()
+    reader = SettingsReader()
     try:
         document = load_json(data)
         if isinstance(document, dict) and isinstance(document.get("node"), dict):

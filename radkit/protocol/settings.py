@@ -13,15 +13,11 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 
 from msgspec import Struct
 
-from radkit.protocol.errors import InvalidValueError, RadkitError
+from radkit.protocol.errors import InvalidValueError
 
 S = TypeVar("S", bound=Struct)
 
 _JSON_NAMES = {str: "text in quotes", bool: "true or false", dict: "an object, {…}", list: "a list, […]"}
-
-
-class ConfigError(RadkitError):
-    """The configuration cannot be used. The message names the file, and the setting or the line."""
 
 
 class Spelling(NamedTuple):
@@ -38,6 +34,8 @@ def text(parse: Callable[[str], Any], write: Callable[[Any], Any] = str) -> Spel
 
 
 def number(*, least: int = 0, most: int = 2**63 - 1, whole: bool = True) -> Spelling:
+    """A number within bounds. To Python `true` is one too, but not here."""
+
     def read(value: Any) -> Any:
         if type(value) is not int and (whole or type(value) is not float):
             raise InvalidValueError(f"expected a {'whole ' * whole}number, not {_shown(value)}")
@@ -56,6 +54,7 @@ def _expect(value: Any, wanted: type) -> Any:
 
 
 def choose(value: Any, choices: tuple[str, ...]) -> Any:
+    """Return `value` if it is one of `choices`."""
     if value not in choices:
         listed = ", ".join(map(json.dumps, choices))
         raise InvalidValueError(f"{_shown(value)} is not one of {listed}{_suggestion(str(value), choices)}")
@@ -102,7 +101,7 @@ def _diagnose(error: json.JSONDecodeError) -> str:
     return f"this is not JSON ({error.msg.removesuffix(' at')}: {rest.splitlines()[0][:30]!r})"
 
 
-class Reader:
+class SettingsReader:
     """Reads one document. Keys that no field claims end up in `warnings`."""
 
     def __init__(self) -> None:
@@ -153,7 +152,7 @@ class Reader:
 
 
 def to_json(shape: Any, value: Any) -> Any:
-    """The reverse of `Reader`. A field that is `None` is left out."""
+    """The reverse of `SettingsReader`. A field that is `None` is left out."""
     origin, arguments = get_origin(shape), get_args(shape)
     if origin is Annotated:
         spelling = arguments[1]

@@ -27,6 +27,8 @@ class _Stored(Struct):
 
 
 class Rule:
+    """A ref that matches `pattern` is canonical where `threshold` of the `allowed` nodes agree on it."""
+
     def __init__(self, pattern: str, allowed: tuple[NodeId, ...], threshold: int) -> None:
         self.pattern = pattern
         self.allowed = allowed

@@ -15,6 +15,8 @@ from radkit.protocol.signing import Signer
 
 
 class Author:
+    """A node that proposes and votes. Its alias only labels the commits: the signature says who it is."""
+
     def __init__(self, signer: Signer, alias: str) -> None:
         self._signer = signer
         name = alias.replace("<", "").replace(">", "") or "radicle"  # These would end Git's name field.
@@ -49,6 +51,7 @@ class Author:
         when: int | None = None,
         embeds: Files | None = None,
     ) -> Oid:
+        """Write one action as a change on top of `tips`. `embeds` are further files for its tree."""
         manifest = canonical_json({"typeName": TYPE_NAME, "version": 1})
         content = canonical_json(msgspec.to_builtins(action))
         draft = CommitDraft({MANIFEST: manifest, b"0": content, **(embeds or {})})

@@ -27,6 +27,8 @@ State = Literal["active", "accepted", "rejected", "redacted"]
 
 
 class Revision(Struct, eq=False):
+    """A document that has been proposed, and how the vote on it stands. It is *active* until that ends."""
+
     id: Oid
     author: NodeId
     objects: Reader
@@ -76,7 +78,7 @@ class Identity:
         self._objects = objects
         self._graph = ChangeGraph(objects, tips)
         self.root = root
-        self.current = self._found(rid)
+        self.current = self._first_revision(rid)
         self.revisions = {root: self.current}
         self.dropped: dict[Oid, str] = {}
         """The invalid changes, and why."""
@@ -87,7 +89,7 @@ class Identity:
         """The parents for a new change."""
         return self._graph.tips()
 
-    def _found(self, rid: RepoId) -> Revision:
+    def _first_revision(self, rid: RepoId) -> Revision:
         change = self._graph.changes.get(self.root)
         if change is None:
             raise IdentityError(f"the identity's first commit, {self.root}, is unreadable or was left behind")

@@ -49,9 +49,6 @@ class Filter(Struct, frozen=True):
         bits = self.bits
         return all(bits[index] & mask for index, mask in _probes(rid, len(bits)))
 
-    def __bytes__(self) -> bytes:
-        return self.bits
-
     def __repr__(self) -> str:
         return f"<Filter: {int.from_bytes(self.bits).bit_count()} of {8 * len(self.bits)} bits set>"
 

@@ -151,7 +151,7 @@ def test_what_radicle_tolerates_is_relayed_unchanged():
 def test_a_filter_grows_and_misses_nothing(count, size):
     rids = [RepoId(number.to_bytes(20)) for number in range(count + 500)]
     filter = Filter.of(rids[:count])
-    assert len(bytes(filter)) == size
+    assert len(filter.bits) == size
     assert all(rid in filter for rid in rids[:count])
     assert sum(rid in filter for rid in rids[count:]) < 15
     assert rids[-1] in Filter.everything()

@@ -92,7 +92,7 @@ def test_any_split_gives_the_same_frames(step):
 def test_the_filter_sets_the_recorded_bits():
     recorded = vector("filter")
     for entry in recorded["derived"]:
-        bits = int.from_bytes(bytes(Filter.of([RepoId.parse(entry["rid"])])), "little")
+        bits = int.from_bytes(Filter.of([RepoId.parse(entry["rid"])]).bits, "little")
         assert bits == sum(1 << position for position in entry["bits"])
     subscribe = message_from(recorded["frames"][0]["decoded"])
     assert Filter.of(map(RepoId.parse, recorded["seeded"])) == subscribe.filter
