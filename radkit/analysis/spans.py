@@ -42,16 +42,15 @@ def marker_span(fetch: Fetch, start: int, end: int, with_reactor: bool = False) 
     if fetch.started_at is None:
         return None
     marker = cut_span("marker", fetch.started_at, fetch.ended_at, start, end)
-    holders = succession(((move.holder, move.time, move.seq) for move in fetch.moves), marker)
+    holders = succession([(move.holder, move.time, move.seq) for move in fetch.moves], marker)
     marker.seq = fetch.seq
     marker.children = [holder for holder in holders if with_reactor or holder.name != "reactor"]
     return marker
 
 
-def stage_spans(fetch: Fetch, holder: Span) -> list[Span]:
-    """What a holder of the fetch's marker did. Only a worker has stages."""
-    stages = fetch.stages if holder.name == "worker" else ()
-    return list(succession(((stage.text, stage.time, stage.seq) for stage in stages), holder))
+def stage_spans(fetch: Fetch, worker: Span) -> list[Span]:
+    """What the worker did while it held the marker."""
+    return list(succession([(stage.text, stage.time, stage.seq) for stage in fetch.stages], worker))
 
 
 def cut_span(name: str, began: int, ended: int | None, start: int, end: int) -> Span:

@@ -84,7 +84,8 @@ def _fetch_spans(walk: Walk, story: Story, origin: int) -> list[Json]:
     if not parts:
         return []
     for holder in marker.children if marker else ():
-        holder.children = stage_spans(fetch, holder)
+        if holder.name == "worker":
+            holder.children = stage_spans(fetch, holder)
     trace = _Trace(f"{story.node} {origin} {fetch.id} {fetch.queued_at} {fetch.started_at}", origin)
     whole = Span(labels.title(fetch, walk.names), parts[0].start, parts[-1].end, children=parts)
     root, *rest = trace.flatten(whole)
