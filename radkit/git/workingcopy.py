@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dulwich.errors import NotGitRepository
+from dulwich.errors import FileFormatException, NotGitRepository, PackedRefsException
 from dulwich.file import FileLocked, GitFile
 from dulwich.objects import ZERO_SHA, ObjectID
 from dulwich.refs import Ref
@@ -15,7 +15,7 @@ from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 from radkit.git import gitconfig, refnames
 from radkit.git.errors import WorkingCopyError
 from radkit.git.pack.objects import Objects
-from radkit.git.refs import Refs
+from radkit.git.refs import PACKED_REFS, Refs
 from radkit.git.repository import Repository
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import NodeId, Oid, RepoId
@@ -37,9 +37,10 @@ class WorkingCopy:
                 # A linked work tree has its own HEAD and index, and shares all the rest.
                 self._private, self._shared = Path(repository.controldir()), Path(repository.commondir())
                 self._config = repository.get_config()
+                self._ref_writer = repository.refs
         except NotGitRepository:
             raise WorkingCopyError(f"{path} is not in a Git repository") from None
-        except (UnsupportedExtension, UnsupportedVersion, ValueError) as error:
+        except (UnsupportedExtension, UnsupportedVersion, FileFormatException, ValueError) as error:
             raise WorkingCopyError(f"cannot read the Git repository at {path}: {error}") from None
         for extension, usual in (("objectformat", "sha1"), ("refstorage", "files")):
             if (value := self._setting(("extensions",), extension) or usual) != usual:
@@ -123,19 +124,23 @@ class WorkingCopy:
 
     def move(self, branch: str, old: Oid | None, new: Oid, reason: str) -> None:
         """Move a branch, given by its full name, unless another program has. `reason` goes in its reflog."""
-        before = _object_id(old) if old else ZERO_SHA
-        with Repo(os.fspath(self.path)) as repository, explaining_locks():
-            if not repository.refs.set_if_equals(
-                Ref(branch.encode()), before, _object_id(new), _REFLOG_AUTHOR, message=reason.encode()
-            ):
-                raise WorkingCopyError(f"another program has just moved {branch} in {self.path}")
+        if not self._set_ref(branch, new, _object_id(old) if old else ZERO_SHA, reason.encode()):
+            raise WorkingCopyError(f"another program has just moved {branch} in {self.path}")
 
     def _mirror(self, refs: dict[str, Oid]) -> None:
         """Set refs that only repeat what storage holds, so that one that cannot be written is no loss."""
-        with Repo(os.fspath(self.path)) as repository:
-            for name, oid in refs.items():
-                with suppress(OSError, FileLocked):
-                    repository.refs[Ref(name.encode())] = _object_id(oid)
+        for name, oid in refs.items():
+            with suppress(OSError, WorkingCopyError):
+                self._set_ref(name, oid)
+
+    def _set_ref(self, name: str, new: Oid, old: ObjectID | None = None, reason: bytes | None = None) -> bool:
+        try:
+            with explaining_locks():
+                return self._ref_writer.set_if_equals(
+                    Ref(name.encode()), old, _object_id(new), _REFLOG_AUTHOR, message=reason
+                )
+        except (PackedRefsException, StopIteration):  # The second is how dulwich meets an empty file.
+            raise WorkingCopyError(f"{self._shared / PACKED_REFS} is empty or damaged") from None
 
     def _extend_config(self, text: str) -> None:
         """Add to the end of the file. Writing it anew from its settings would lose the user's comments."""

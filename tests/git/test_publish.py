@@ -132,6 +132,21 @@ def test_a_config_saved_on_windows_is_understood(laptop, source):
     assert publish(laptop.storage, source.path, description="new").rid == rid
 
 
+@pytest.mark.parametrize("content", ["", "junk\n"])
+def test_a_bad_packed_refs_costs_only_the_tracking_branch(laptop, source, content):
+    head = source.git("rev-parse", "HEAD")
+    (source.path / ".git" / "packed-refs").write_text(content)
+    assert str(laptop.ref(publish(laptop.storage, source.path).rid, MAIN)) == head
+
+
+def test_a_work_tree_that_is_elsewhere_is_not_taken_for_the_repository(tmp_path, laptop, source):
+    other = Source(tmp_path / "other")
+    source.git("config", "core.worktree", other.path)
+    publish(laptop.storage, source.path, rid=laptop.found(), force=True)
+    assert list(git_refs(source.path)) == [MAIN, "refs/remotes/rad/main"]
+    assert git_refs(other.path) == {}
+
+
 def lose_a_blob(source):
     blob = source.git("rev-parse", "HEAD:README")
     (source.path / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
@@ -149,6 +164,7 @@ def lose_a_blob(source):
             "Fetch that",
         ),
         (lambda source: (source.path / ".git/config").write_text("[core"), {}, "cannot read"),
+        (lambda source: (source.path / ".git/info/grafts").write_text("junk"), {}, "cannot read"),
         (lose_a_blob, {}, "incomplete or damaged"),
         (None, {"default_branch": "trunk"}, "has no refs/heads/trunk"),
         (None, {"default_branch": "a..b"}, "not a valid name"),
