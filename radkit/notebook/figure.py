@@ -39,10 +39,7 @@ def trace_of(subjects: Sequence[Subject]) -> Trace:
             return simulation.trace()
         case [Outcome() as outcome]:
             return outcome.trace
-    trace = Trace.load(*map(target_of, subjects))
-    if trace.history.source.about.live:
-        trace.history.source.close()  # Or the node would go on sending to nobody.
-    return trace
+    return Trace.load(*map(target_of, subjects))
 
 
 def target_of(subject: Subject) -> Target:
