@@ -57,8 +57,6 @@ class Engine:
         self.home, self.config, self.signer, self.bus = home, config, signer, bus
         self.storage = Storage(home.storage_path, signer, config.node.alias)
         self.handle = Handle()
-        self.submit, self.abandon = self.handle.submit, self.handle.abandon
-        self.ask, self.query, self.flush = self.handle.ask, self.handle.query, self.handle.flush
         self.listen_addresses: list[Address] = []
         self.on_exit: Callable[[], None] = lambda: None
         """Called on the reactor thread when the loop has ended, whether by `stop` or by a bug."""

@@ -7,8 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from radkit.git.storage import Storage
-from radkit.node.progress import OnProgress as OnProgress
-from radkit.node.progress import Progress as Progress
 from radkit.protocol.address import Address
 from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, Oid, RepoId

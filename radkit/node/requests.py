@@ -1,3 +1,0 @@
-"""Moved to `handle.py`."""
-
-from radkit.node.handle import Request as Request
