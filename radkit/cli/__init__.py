@@ -1,6 +1,8 @@
 """The `radkit` command: parse, call, print.
 
 A command's module is imported only when that command runs, so `radkit node` never pays for the inspector.
+`SECTIONS` below says which module has which command. They share `options`, `output` and, if they work on a
+home, `parameters`.
 """
 
 import gc
@@ -13,7 +15,6 @@ from types import ModuleType
 from typing import Any
 
 from radkit.protocol.errors import RadkitError
-from radkit.version import __version__
 
 
 @contextmanager
@@ -29,6 +30,8 @@ def _importing() -> Iterator[None]:
 
 with _importing():
     import click
+
+    from radkit.cli.options import version_option
 
 EXIT_INTERRUPTED = 130
 EXIT_BROKEN_PIPE = 141
@@ -150,7 +153,7 @@ class _Radkit(click.Group):
                 ) from None
             raise
         except (RadkitError, OSError) as error:
-            from radkit.cli.common import describe_error
+            from radkit.cli.output import describe_error
 
             raise click.ClickException(describe_error(error)) from error
         return result
@@ -159,7 +162,7 @@ class _Radkit(click.Group):
 @click.group(
     "radkit", cls=_Radkit, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
 )
-@click.version_option(__version__, message="%(prog)s %(version)s", prog_name="radkit")
+@version_option
 def main() -> None:
     """A real Radicle node that explains itself.
 

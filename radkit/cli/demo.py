@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from radkit.cli.common import printable
+from radkit.cli.options import FILE
+from radkit.cli.output import print_line
 
 
 @click.command()
@@ -19,12 +20,7 @@ from radkit.cli.common import printable
 )
 @click.option("--fixed", is_flag=True, help="Play a leak's steps on the node as it ships.")
 @click.option("--plain", is_flag=True, help="Narrate in plain text, even in a terminal.")
-@click.option(
-    "--trace",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Save the trace of all three nodes at the end.",
-)
+@click.option("--trace", type=FILE, metavar="FILE", help="Save the trace of all three nodes at the end.")
 def demo(scenario: str, fixed: bool, plain: bool, trace: Path | None) -> None:
     """Watch three real nodes sync a repository.
 
@@ -52,7 +48,8 @@ def _narrate(scenario: str, fixed: bool, trace: Path | None) -> None:
         for node in network.nodes:
             click.echo(f"  {node.alias:<6}  {node.address}")
         for text in story.tell(network, False):
-            click.echo("\n".join(map(printable, text.splitlines())))
+            for line in text.splitlines():
+                print_line(line)
         if trace:
             network.trace().save(trace)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from radkit.cli.common import describe_error, home_option, json_option, print_json
-from radkit.cli.report import log_option, print_report, sources_argument
+from radkit.cli.options import home_option, json_option, log_option, sources_argument
+from radkit.cli.output import describe_error, print_json, print_report
 from radkit.protocol.errors import RadkitError
 
 EXIT_CODES = {"healthy": 0, "findings": 1, "unknown": 2}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from radkit.cli.common import home_option, json_option, print_json
-from radkit.cli.report import log_option, print_report, sources_argument
+from radkit.cli.options import home_option, json_option, log_option, sources_argument
+from radkit.cli.output import print_json, print_report
 from radkit.control.paths import default_home, radicle_home
 
 _COLOURS = {True: "green", False: "red", None: "yellow"}
@@ -44,7 +44,7 @@ def explain(
     notes = [*source.blind]
     if source.home and any("`rad" in explanation.remedy for explanation in explanations):
         notes += _how_to_address(Path(source.home), is_radkit=source.kind == "node")
-    print_report([f"From {source.title}{nothing}.", *(f"Note: {line}" for line in notes)], None)
+    print_report([f"From {source.title}{nothing}.", *(f"Note: {line}" for line in notes)])
 
 
 def _how_to_address(home: Path, is_radkit: bool) -> list[str]:

@@ -8,15 +8,17 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from radkit.cli.common import home_option, json_option, print_json, print_table, printable, suggest
-from radkit.cli.parameters import PEER, RID, SECONDS, attach, passphrase
+from radkit.cli.options import SECONDS, home_option, json_option
+from radkit.cli.output import print_json, print_line, print_table, suggest
+from radkit.cli.parameters import PEER, RID, attach, passphrase
 from radkit.node.operations import Operations, Peer
-from radkit.node.results import OnProgress, Progress
+from radkit.node.progress import OnProgress, Progress
 from radkit.protocol.address import PeerAddress
 from radkit.protocol.config import Peers
 from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import RepoId
 from radkit.protocol.worker import Fetched
+from radkit.trace.words import amount, counted
 
 _MOST_REFS_SHOWN = 20
 
@@ -55,7 +57,7 @@ def fetch(
     if as_json:
         print_json({"rid": rid, "name": fetched.repo.name, "clone": fetched.clone, "updated": changed})
         return
-    click.echo(printable(f"{fetched.repo.name} ({rid}): {_outcome(fetched, len(changed))}"))
+    print_line(f"{fetched.repo.name} ({rid}): {_outcome(fetched, len(changed))}")
     shown = changed[:_MOST_REFS_SHOWN]
     print_table([(f"  {str(ref.new or 'deleted')[:7]}", ref.name) for ref in shown])
     if len(changed) > len(shown):
@@ -63,8 +65,6 @@ def fetch(
 
 
 def _outcome(fetched: Fetched, changed: int) -> str:
-    from radkit.trace.words import counted
-
     if fetched.clone:
         return f"fetched, with {counted(changed, 'ref')}"
     return f"{counted(changed, 'ref')} changed" if changed else "up to date"
@@ -86,7 +86,7 @@ def clone(
     """
     with _node_for(home, source) as node, _progress_bar() as progress:
         copy = node.clone(rid, directory, source, timeout=timeout, progress=progress)
-    click.echo(printable(f"Cloned {rid} into {copy.path} ({copy.branch} at {str(copy.head)[:7]})."))
+    print_line(f"Cloned {rid} into {copy.path} ({copy.branch} at {str(copy.head)[:7]}).")
 
 
 @contextmanager
@@ -112,8 +112,6 @@ def _progress_bar() -> Iterator[OnProgress | None]:
         return
     from rich import progress as bars
     from rich.console import Console
-
-    from radkit.trace.words import amount
 
     columns = (
         bars.SpinnerColumn(),

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from radkit.cli.common import Parsed, home_option, json_option, print_json, print_table, printable, suggest
+from radkit.cli.options import Parsed, home_option, json_option
+from radkit.cli.output import print_json, print_table, print_warnings, suggest
 from radkit.node.home import Home
 from radkit.node.options import DEFAULT_ALIAS
 from radkit.protocol.address import Address
@@ -58,8 +59,7 @@ def config(as_json: bool, home: Path) -> None:
     This starts nothing and changes nothing.
     """
     loaded = Home(home).load_config()
-    for warning in loaded.warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
+    print_warnings(loaded.warnings)
     if as_json:
         print_json(loaded.to_json())
     else:

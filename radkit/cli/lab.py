@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from radkit.cli.common import describe_error, json_option, print_json, print_table
-from radkit.cli.report import print_report
+from radkit.cli.options import FILE, json_option
+from radkit.cli.output import describe_error, print_json, print_report, print_table
 
 if TYPE_CHECKING:
     from radkit.lab.explorer import Exploration
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 EXIT_FAILED = 1
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _seed_option = click.option(
     "--seed",
     type=click.IntRange(0, 2**63 - 1),
@@ -33,7 +32,7 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
         click.option("--twin", is_flag=True, help="Run the fixed code beside it, and show where they part."),
-        click.option("--trace", type=_FILE, metavar="FILE", help="Save the trace."),
+        click.option("--trace", type=FILE, metavar="FILE", help="Save the trace."),
         _seed_option,
         _variant_option,
         click.option("--fixed", is_flag=True, help="Run the node as it ships."),
@@ -44,12 +43,14 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 
 class _Lab(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        """A wrong name or path exits 2, so that a script cannot take it for a failed check."""
+        """A wrong name or a failed write exits 2, so that a script cannot take it for a failed check."""
         from radkit.lab.errors import LabError
 
         try:
             return super().invoke(ctx)
-        except (LabError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        except BrokenPipeError:
+            raise
+        except (LabError, OSError) as error:
             raise click.UsageError(describe_error(error)) from None
 
 
@@ -137,8 +138,8 @@ def _play(
             outcome.header.settings | {"seed": seed, "ok": outcome.ok, "findings": outcome.failures} | parting
         )
     else:
-        print_report(title, None)
-        print_report(list(pair.lines() if pair else story(outcome)), None)
+        print_report(title)
+        print_report(pair.lines() if pair else story(outcome))
         for failure in outcome.failures:
             print_report(failure.lines(), "red")
         if outcome.ok:
@@ -165,8 +166,8 @@ def _play(
 @click.option(
     "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Processes.  [default: one for each core]"
 )
-@click.option("--pytest", "tests", type=_FILE, metavar="FILE", help="Write the failures as a test file.")
-@click.option("--trace", type=_FILE, metavar="FILE", help="Save the trace of the first failure.")
+@click.option("--pytest", "tests", type=FILE, metavar="FILE", help="Write the failures as a test file.")
+@click.option("--trace", type=FILE, metavar="FILE", help="Save the trace of the first failure.")
 @json_option
 def explore(
     leaky: bool, variant: str | None, tests: Path | None, trace: Path | None, as_json: bool, **options: Any
@@ -203,7 +204,7 @@ def _print_exploration(exploration: "Exploration") -> None:
     from radkit.lab.explorer import MOST_SHRUNK
 
     for failure in exploration.failures[:MOST_SHRUNK]:
-        print_report(list(failure.lines()), None)
+        print_report(failure.lines())
         print_report(failure.finding.lines(), "red")
         click.echo(f"Replay it:\n  {failure.command}\n")
     if others := exploration.failures[MOST_SHRUNK:]:

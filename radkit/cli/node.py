@@ -10,7 +10,7 @@ from typing import Literal, TextIO, cast
 import click
 from msgspec.structs import replace
 
-from radkit.cli.common import Parsed, home_option
+from radkit.cli.options import FILE, Parsed, home_option, version_option
 from radkit.cli.parameters import PEER_ADDRESS, credential, passphrase
 from radkit.control.paths import check_length
 from radkit.node.engine import ListenError
@@ -22,9 +22,6 @@ from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.config import Config, parse_config, parse_socket_address
 from radkit.protocol.sizes import parse_size
 from radkit.trace.events.base import Level
-from radkit.version import __version__
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -37,7 +34,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--connect", type=PEER_ADDRESS, multiple=True, help="Stay connected to this peer; may be repeated."
 )
-@click.option("--trace", type=_FILE, help="Record the trace in this file, gzipped if it ends in .gz.")
+@click.option("--trace", type=FILE, help="Record the trace in this file, gzipped if it ends in .gz.")
 @click.option(
     "--trace-size",
     type=Parsed("SIZE", parse_size),
@@ -65,13 +62,13 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     type=click.Choice(["radicle", "structured", "systemd"]),
     help="As for radicle-node: structured means JSON, and the others mean human.",
 )
-@click.option("--config", "config_file", type=_FILE, help="Read this file instead of the home's config.json.")
-@click.option("--secret", type=_FILE, help="Read the key from this file instead of the home's.")
+@click.option("--config", "config_file", type=FILE, help="Read this file instead of the home's config.json.")
+@click.option("--secret", type=FILE, help="Read the key from this file instead of the home's.")
 @click.option(
     "--force", is_flag=True, expose_value=False, help="Not needed: a stale socket is always removed."
 )
 @home_option
-@click.version_option(__version__, message="%(prog)s %(version)s", prog_name="radkit")
+@version_option
 def node(
     listen: tuple[Address, ...],
     connect: tuple[PeerAddress, ...],

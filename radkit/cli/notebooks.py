@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from radkit.cli.common import printable
+from radkit.cli.output import print_line
 from radkit.protocol.errors import RadkitError
+from radkit.trace.words import counted
 
 
 @click.command()
@@ -24,7 +25,6 @@ def notebooks(folder: Path, copy_only: bool, no_browser: bool, port: int | None,
     delete it to get a fresh one. JupyterLab listens on loopback, and runs until you press Ctrl-C twice.
     """
     from radkit.notebook import copies
-    from radkit.trace.words import counted
 
     missing = [name for name in ("jupyterlab", "anywidget") if find_spec(name) is None]
     if missing and not copy_only:
@@ -34,7 +34,7 @@ def notebooks(folder: Path, copy_only: bool, no_browser: bool, port: int | None,
         )
     originals, fresh = copies.originals(), copies.copy_to(folder)
     kept = f", and kept {len(originals) - len(fresh)} that were there" if len(fresh) < len(originals) else ""
-    click.echo(f"Copied {counted(len(fresh), 'notebook')} to {printable(str(folder))}{kept}.")
+    print_line(f"Copied {counted(len(fresh), 'notebook')} to {folder}{kept}.")
     if not missing:
         copies.trust(copies.untouched(folder))
     if copy_only:

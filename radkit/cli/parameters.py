@@ -2,12 +2,14 @@
 
 import os
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from radkit.cli.common import Parsed
+from radkit.cli.options import Parsed
 from radkit.protocol.address import PeerAddress
 from radkit.protocol.ids import NodeId, RepoId
 
@@ -22,13 +24,22 @@ def _parse_peer(text: str) -> PeerAddress | NodeId:
 RID = Parsed("RID", RepoId.parse)
 PEER = Parsed("NID[@ADDR]", _parse_peer)
 PEER_ADDRESS = Parsed("NID@ADDR", PeerAddress.parse)
-SECONDS = click.FloatRange(0, 10**6, min_open=True)
 
 
 def attach(home: Path) -> "AttachedNode":
     from radkit.node.attached import AttachedNode
 
     return AttachedNode(home, passphrase)
+
+
+def wait_until(is_so: Callable[[], bool], seconds: float) -> bool:
+    """Poll, for a node that is starting or stopping. Returns whether it came about in time."""
+    deadline = time.monotonic() + seconds
+    while not is_so():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
 
 
 def passphrase() -> str | None:

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import click
 
-from radkit.cli.common import Parsed, home_option, json_option, print_json, print_table
-from radkit.cli.parameters import PEER, PEER_ADDRESS, SECONDS, attach
+from radkit.cli.options import SECONDS, Parsed, home_option, json_option
+from radkit.cli.output import print_json, print_table
+from radkit.cli.parameters import PEER, PEER_ADDRESS, attach
 from radkit.node.operations import CONNECT_TIMEOUT, Peer, node_id
 from radkit.protocol.address import PeerAddress
 from radkit.protocol.names import check_alias
 from radkit.protocol.service.commands import SessionInfo
+from radkit.trace.words import duration
 
 
 @click.command()
@@ -37,8 +39,6 @@ def peers(policies: bool, as_json: bool, home: Path) -> None:
 
 
 def _row(session: SessionInfo, as_json: bool) -> dict[str, object]:
-    from radkit.trace.words import duration
-
     row: dict[str, object] = {
         "nid": session.nid,
         "alias": session.alias,

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from radkit.cli.common import home_option, printable
+from radkit.cli.options import home_option
+from radkit.cli.output import print_line
 from radkit.cli.parameters import attach
 
 
@@ -22,4 +23,4 @@ def pull(path: Path, home: Path) -> None:
 
     result = fast_forward(attach(home).storage, path)
     outcome = "has moved to" if result.moved else "is up to date at"
-    click.echo(printable(f"{result.branch} {outcome} {str(result.head)[:7]}."))
+    print_line(f"{result.branch} {outcome} {str(result.head)[:7]}.")

@@ -5,7 +5,8 @@ from typing import get_args
 
 import click
 
-from radkit.cli.common import home_option, json_option, print_json, print_table, printable, suggest
+from radkit.cli.options import home_option, json_option
+from radkit.cli.output import print_json, print_line, print_table, print_warnings, suggest
 from radkit.cli.parameters import RID, attach
 from radkit.node.results import Repo
 from radkit.protocol.ids import RepoId
@@ -75,14 +76,13 @@ def publish(
         rid=rid,
         force=force,
     )
-    for warning in published.warnings:
-        click.echo(f"Warning: {printable(warning)}", err=True)
+    print_warnings(published.warnings)
     if as_json:
         fields = {"rid": published.rid, "name": published.repo.name, "created": published.created}
         print_json(fields | {"refs": published.refs, "sigrefs": published.sigrefs.at})
         return
     verb = "Published" if published.created else "Updated" if published.updates else "Nothing new in"
-    click.echo(printable(f"{verb} {published.repo.name}: {published.rid}"))
+    print_line(f"{verb} {published.repo.name}: {published.rid}")
     print_table([(f"  {ref}", str(tip)[:7]) for ref, tip in published.refs.items()])
     if node.nid not in published.repo.delegates:
         click.echo("This node is not a delegate, so that is its own fork. Clones get the delegates' work.")

@@ -1,13 +1,11 @@
 """`radkit status` and `radkit stop`."""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from radkit.cli.common import home_option, json_option, print_json, print_table
-from radkit.cli.parameters import SECONDS, attach
+from radkit.cli.options import SECONDS, home_option, json_option
+from radkit.cli.parameters import attach, wait_until
 from radkit.control.client import Client
 from radkit.control.errors import ControlTimeoutError
 
@@ -26,8 +24,10 @@ def status(wait: float | None, as_json: bool, home: Path) -> None:
 
     The exit status is 0 if it is running and 3 if it is not.
     """
+    from radkit.cli.output import print_json, print_table  # It loads the event types, which `stop` is spared.
+
     if wait:
-        _wait_until(Client.for_home(home).is_running, wait)
+        wait_until(Client.for_home(home).is_running, wait)
     now = attach(home).status()
     if as_json:
         print_json(now)
@@ -60,15 +60,6 @@ def stop(timeout: float, home: Path) -> None:
         click.echo(f"No node is running in {home}.")
         return
     client.shutdown()
-    if not _wait_until(lambda: not client.is_running(), timeout):
+    if not wait_until(lambda: not client.is_running(), timeout):
         raise ControlTimeoutError(f"the node was asked to stop, but is still running after {timeout:g} s")
     click.echo("Stopped.")
-
-
-def _wait_until(is_so: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not is_so():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from radkit.cli.common import home_option
-from radkit.cli.report import log_option, sources_argument
+from radkit.cli.options import home_option, log_option, sources_argument
+from radkit.control.paths import expand_user
 from radkit.protocol.errors import RadkitError
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def tui(
         if pane is None:
             _show(desk, _look(**looks))
         else:
-            _print(desk, pane)
+            sys.stdout.buffer.writelines(desk.named_pane(pane).json())
 
 
 def _simulate(scenario: str, fixed: bool) -> "Target":
@@ -106,7 +106,7 @@ def _simulate(scenario: str, fixed: bool) -> "Target":
 
 
 def _is_growing(source: str) -> bool:
-    path = Path(source).expanduser()
+    path = expand_user(source)
     with suppress(OSError):
         return path.is_file() and time.time() - path.stat().st_mtime < GROWING_SECONDS
     return False
@@ -143,40 +143,34 @@ def node_of_its_own(home: Path) -> Iterator[None]:
     import subprocess
     import tempfile
 
+    from radkit.cli.parameters import wait_until
     from radkit.control.client import Client
 
-    command = [sys.executable, "-m", "radkit", "node", "--home", str(home)]
+    command = [sys.executable, "-P", "-m", "radkit", "node", "--home", str(home)]
+    client = Client.for_home(home)
     with (
         tempfile.TemporaryFile("w+", errors="replace") as errors,
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors) as node,
     ):
         try:
-            deadline = time.monotonic() + START_SECONDS
-            while not Client.for_home(home).is_running():
-                if node.poll() is not None or time.monotonic() > deadline:
-                    errors.seek(0)
-                    said = errors.read().strip().rpartition("Error: ")[2] or "it does not answer"
-                    raise RadkitError(f"the node did not start: {said}")
-                time.sleep(0.02)
+            wait_until(lambda: client.is_running() or node.poll() is not None, START_SECONDS)
+            if not client.is_running():
+                errors.seek(0)
+                said = errors.read().strip().rpartition("Error: ")[2] or "it does not answer"
+                raise RadkitError(f"the node did not start: {said}")
             yield
         finally:
             node.terminate()
 
 
 def _set_up(desk: "Desk", page: str, at: str | None, text: str, pane: str | None) -> None:
-    from radkit.tui.listings import Listing
-    from radkit.tui.travel import go_to
-
     desk.turn_to(page)
     if at is not None or pane is not None:
         desk.view.history.catch_up()
     if at is not None:
-        go_to(desk.view, at.strip())
+        desk.view.go_to(at.strip())
     if text:
-        listing = desk.pane if pane is None else desk.named_pane(pane)
-        if not isinstance(listing, Listing):
-            raise click.UsageError(f"the pane {pane} has no rows to filter")
-        listing.set_filter(text)
+        (desk.pane if pane is None else desk.named_pane(pane)).set_filter(text)
 
 
 def _show(desk: "Desk", look: "Look") -> None:
@@ -186,9 +180,3 @@ def _show(desk: "Desk", look: "Look") -> None:
     inspector.run()
     if inspector.return_code:
         raise SystemExit(inspector.return_code)
-
-
-def _print(desk: "Desk", pane: str) -> None:
-    from radkit.tui.sharing import json_array
-
-    sys.stdout.buffer.writelines(json_array(desk.named_pane(pane).data()))

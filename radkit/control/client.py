@@ -10,7 +10,7 @@ import msgspec
 
 from radkit.control import replies, requests
 from radkit.control.errors import ControlError, ControlTimeoutError, NotRunningError, NotUnderstoodError
-from radkit.control.paths import check_length, socket_path
+from radkit.control.paths import check_length, expand_user, socket_path
 from radkit.control.streams import EventStream, LineStream
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.policy import Scope
@@ -31,7 +31,7 @@ class Client:
 
     @classmethod
     def for_home(cls, home: Path | str, timeout: float = 30.0) -> Self:
-        return cls(socket_path(Path(home).expanduser()), timeout)
+        return cls(socket_path(expand_user(home)), timeout)
 
     def is_running(self) -> bool:
         """Whether a node listens on the socket, be it ever so slow to answer."""

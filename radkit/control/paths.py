@@ -10,14 +10,19 @@ LONGEST_SOCKET_PATH = 107 if sys.platform == "linux" else 103
 """In bytes. The kernel keeps a socket's path in a field of fixed size."""
 
 
+def expand_user(path: str | os.PathLike[str]) -> Path:
+    """`~` as a shell reads it: the name of no user is left alone, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def default_home() -> Path:
     """radkit's home when none is named: `RADKIT_HOME`, else `~/.radkit`."""
-    return Path(os.environ.get("RADKIT_HOME") or "~/.radkit").expanduser()
+    return expand_user(os.environ.get("RADKIT_HOME") or "~/.radkit")
 
 
 def radicle_home() -> Path:
     """The home that `rad` and the reference use: `RAD_HOME`, else `~/.radicle`."""
-    return Path(os.environ.get("RAD_HOME") or "~/.radicle").expanduser()
+    return expand_user(os.environ.get("RAD_HOME") or "~/.radicle")
 
 
 def socket_path(home: Path) -> Path:

@@ -9,15 +9,15 @@ import sys
 from contextlib import ExitStack, suppress
 
 import pytest
-from click.testing import CliRunner
 
 from radkit.cli import main
+from radkit.cli.tui import node_of_its_own
 from radkit.control.client import Client
 from radkit.node.home import Home
 from radkit.trace.reading import read_trace
+from tests.cli.running import RADKIT, run
 from tests.support.repos import signer_named
 
-RADKIT = [sys.executable, "-m", "radkit"]
 ABSENT = "rad:z3gavCdYbXD4nt67k8tfP9vAEArdE"
 STRANGER = str(signer_named("stranger").nid)
 
@@ -30,12 +30,13 @@ def home(short_path, monkeypatch):
 
 @pytest.fixture
 def radkit(home):
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
+    """What a command prints, decoded if it is JSON."""
+
+    def printed(*arguments, status=0):
+        result = run(*arguments, status=status)
         return json.loads(result.stdout) if "--json" in arguments else result.output
 
-    return run
+    return printed
 
 
 @pytest.fixture
@@ -70,6 +71,26 @@ def test_help_lists_every_command(radkit):
 )
 def test_a_near_miss_gets_a_hint(radkit, typed, hint):
     assert hint in radkit(*typed.split(), status=2)
+
+
+def test_a_wait_must_be_a_number(radkit):
+    assert "not a number" in radkit("stop", "--timeout", "nan", status=2)
+    assert "not a number" in radkit("status", "--wait", "nan", status=2)
+
+
+def test_a_home_under_the_name_of_no_user_is_a_path_like_any_other(radkit, monkeypatch):
+    assert "no home at" in radkit("status", "--home", "~no-such-user/home", status=1)
+    monkeypatch.setenv("RADKIT_HOME", "~no-such-user/home")
+    assert "No node is running" in radkit("stop")
+    assert "No such file" in radkit("trace", "show", "~no-such-user/trace", status=1)
+
+
+def test_the_inspectors_own_node_runs_no_code_from_the_current_folder(home, tmp_path, monkeypatch):
+    (tmp_path / "click.py").write_text("raise SystemExit('Error: planted')")
+    monkeypatch.chdir(tmp_path)
+    Home.create(home.path, "laptop", listen=())
+    with node_of_its_own(home.path):
+        assert Client.for_home(home).config()["alias"] == "laptop"
 
 
 def test_a_suggested_command_names_a_home_that_is_not_the_default(radkit, short_path):
@@ -119,7 +140,7 @@ def test_with_no_node_running(radkit, source):
     assert "Nothing new" in radkit("publish", source.path)
     listing = radkit("repos")
     assert "(not fetched)" in listing
-    assert "[b]\ufffd[2Jx" in listing
+    assert r"[b]\x1b[2Jx" in listing
     assert "No longer" in radkit("unseed", ABSENT)
     assert "Blocked" in radkit("block", STRANGER)
     assert radkit("peers", "--policies", "--json") == [{"nid": STRANGER, "alias": "", "policy": "block"}]

@@ -2,16 +2,14 @@ import gzip
 import json
 import signal
 import subprocess
-import sys
 
 import pytest
-from click.testing import CliRunner
 
 from radkit.analysis import Trace
 from radkit.analysis.reference import STUCK_RECORDING
 from radkit.analysis.views.panes import PANES
-from radkit.cli import main
 from radkit.trace.file import Header, write_trace
+from tests.cli.running import RADKIT, run
 from tests.support.exports import eventful
 
 ORIGIN = 1_800_000_000 * 10**9  # 2027-01-15T08:00:00Z
@@ -25,9 +23,7 @@ def recording(tmp_path):
 
 
 def trace(*arguments, status=0):
-    result = CliRunner().invoke(main, ["trace", *map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
+    return run("trace", *arguments, status=status)
 
 
 def markers_set(recording, *options):
@@ -52,6 +48,7 @@ def test_show_prints_words_with_names_and_no_escapes(recording):
         (["--until", "2027-01-15T09:00:00.5+01:00"], [1, 2]),
         (["--head", "1"], [1]),
         (["--tail", "2"], [3, 5]),
+        (["--tail", "9" * 30], [1, 2, 3, 5]),
     ],
 )
 def test_show_takes_a_range(recording, options, expected):
@@ -121,6 +118,19 @@ def test_no_file_is_lost(recording, tmp_path):
     assert sorted(tmp_path.iterdir()) == [kept, recording]
 
 
+def test_the_log_is_a_source_too(recording, tmp_path):
+    log = tmp_path / "node.log"
+    log.write_text("mine")
+    refusal = trace("export", recording, "--log", log, "--format=chrome", "-o", log, status=2)
+    assert ("is a source" in refusal.stderr, log.read_text()) == (True, "mine")
+
+
+def test_a_dash_means_standard_output_even_beside_a_file_of_that_name(recording, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "-").touch()
+    assert '"marker.set"' in trace("record", recording, "-o", "-").stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
@@ -135,7 +145,7 @@ def test_a_mistake_is_named(recording, arguments, status, words):
 
 
 def start(*arguments):
-    command = [sys.executable, "-m", "radkit", "trace", *map(str, arguments)]
+    command = [*RADKIT, "trace", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, cast
 
 import click
 
+from radkit.cli.options import FILE_OR_DASH
 from radkit.cli.trace.options import excerpt_options, open_excerpt, refuse_to_replace_a_source
 
 _SUFFIXES = {
@@ -32,7 +33,7 @@ _SUFFIXES = {
     "-o",
     "--output",
     default="-",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    type=FILE_OR_DASH,
     help="The file to write; gzipped if its name ends in .gz.  [default: standard output]",
 )
 def export(format_name: str | None, output: Path, **choice: Any) -> None:
@@ -76,11 +77,5 @@ def _writing(output: Path) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         return
     opener = partial(gzip.open, compresslevel=1) if output.suffix == ".gz" else open
-    is_new = not output.exists()
-    try:
-        with replacing(output) as draft, opener(draft, "wb") as file:
-            yield cast(BinaryIO, file)
-    except BaseException:
-        if is_new:
-            output.unlink(missing_ok=True)
-        raise
+    with replacing(output) as draft, opener(draft, "wb") as file:
+        yield cast(BinaryIO, file)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from radkit.cli.common import Parsed, home_option
-from radkit.cli.report import log_option, sources_argument
+from radkit.cli.options import Parsed, home_option, log_option, sources_argument
+from radkit.control.paths import expand_user
 
 if TYPE_CHECKING:
     from radkit.analysis.history.excerpt import Excerpt, When
@@ -57,9 +57,8 @@ def open_excerpt(
 
 
 def refuse_to_replace_a_source(output: Path, choice: dict[str, Any]) -> None:
-    if output.exists() and any(
-        Path(source).exists() and output.samefile(source) for source in choice["sources"]
-    ):
+    sources = map(expand_user, filter(None, [*choice["sources"], choice["log"]]))
+    if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
         raise click.BadParameter(f"{output} is a source, and would be lost", param_hint="--output")
 
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from radkit.cli.common import Parsed
+from radkit.cli.options import FILE_OR_DASH, Parsed
 from radkit.cli.trace.options import StatusReporter, excerpt_options, open_excerpt, refuse_to_replace_a_source
+from radkit.trace.words import counted
 
 if TYPE_CHECKING:
     from radkit.analysis.history.excerpt import Excerpt
@@ -34,7 +35,7 @@ def _duration(text: str) -> int:
     "-o",
     "--output",
     required=True,
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    type=FILE_OR_DASH,
     help="The trace file; gzipped if its name ends in .gz.",
 )
 @click.option(
@@ -45,15 +46,14 @@ def record(output: Path, duration: int | None, force: bool, **choice: Any) -> No
     """Save events as a trace file.
 
     A running node is recorded from its recent past until Ctrl-C, SIGTERM or the end of --duration, across its
-    restarts. From files it makes a slice, a merger, or a trace of a reference log.
+    restarts. From files it makes a slice, one merged trace, or a trace of a reference log.
     """
     from radkit.trace.file import TraceWriter
-    from radkit.trace.words import counted
 
     refuse_to_replace_a_source(output, choice)
-    if output.is_file() and not force:
-        raise click.ClickException(f"{output} exists already; choose another name, or add --force")
     target = sys.stdout.buffer if str(output) == "-" else output
+    if isinstance(target, Path) and target.is_file() and not force:
+        raise click.ClickException(f"{output} exists already; choose another name, or add --force")
     with open_excerpt(**choice) as excerpt, TraceWriter(target, excerpt.history.source.header) as writer:
         about = excerpt.history.source.about
         with _stop_requests(about.live) as requests:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from radkit.cli.common import json_option, print_json, print_table
+from radkit.cli.options import json_option
+from radkit.cli.output import print_json, print_table
 from radkit.cli.trace.options import StatusReporter, excerpt_options, open_excerpt
+from radkit.trace.events import Event
+from radkit.trace.words import Names, amount, duration
 
 if TYPE_CHECKING:
     from radkit.analysis.history.excerpt import Excerpt
-    from radkit.trace.events import Event
-    from radkit.trace.words import Names
 
 _PANES = ("findings", "peers", "streams", "fetches", "queue", "waiters", "workers", "repositories", "reactor")
 _STYLES: dict[str, dict[str, Any]] = {
@@ -24,7 +25,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "error": {"fg": "red"},
 }
 
-Batches = Iterable[Sequence["Event"]]
+Batches = Iterable[Sequence[Event]]
 
 
 @click.command()
@@ -56,12 +57,12 @@ def show(
     with open_excerpt(**choice, follow=follow) as excerpt:
         batches: Batches = excerpt.picked(follow)
         if tail:
-            batches = [deque(chain.from_iterable(batches), maxlen=tail)]
+            batches = [deque(chain.from_iterable(batches), maxlen=min(tail, sys.maxsize))]
         if not _print_events(excerpt, _first(batches, head) if head else batches, as_json):
             click.echo("No events match.", err=True)
 
 
-def _first(batches: Batches, count: int) -> Iterator[Sequence["Event"]]:
+def _first(batches: Batches, count: int) -> Iterator[Sequence[Event]]:
     for events in batches:
         yield events[:count]
         count -= len(events)
@@ -84,7 +85,7 @@ def _print_events(excerpt: "Excerpt", batches: Batches, as_json: bool) -> int:
     return count
 
 
-def _line(event: "Event", names: "Names", several: bool, coloured: bool) -> str:
+def _line(event: Event, names: Names, several: bool, coloured: bool) -> str:
     node = f"{names.alias(event.node):<10} " if several else ""
     line = f"{event.time / 1e9:11.6f} {node}{event.seq:>6} {event.name:<21} {names.say(event)}"
     return (click.style(line, **_STYLES[event.level]) if coloured and event.level in _STYLES else line) + "\n"
@@ -104,9 +105,7 @@ def _print_pane(excerpt: "Excerpt", pane: str, text: str, as_json: bool) -> None
     print_table([line[first:] for line in table], headings[first:])
 
 
-def _cell(row: object, column: str, names: "Names") -> str:
-    from radkit.trace.words import amount, duration
-
+def _cell(row: object, column: str, names: Names) -> str:
     value = getattr(row, column)
     if isinstance(value, bool):
         return "yes" if value else "no"

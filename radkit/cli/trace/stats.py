@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from radkit.cli.common import json_option, print_json, print_table
+from radkit.cli.options import json_option
+from radkit.cli.output import print_json, print_table
 from radkit.cli.trace.options import excerpt_options, open_excerpt
+from radkit.trace.words import Names, duration
 
 if TYPE_CHECKING:
     from radkit.analysis.views.statistics import Spread, Statistics
-    from radkit.trace.words import Names
 
 
 @click.command()
@@ -31,9 +32,7 @@ def stats(as_json: bool, **choice: Any) -> None:
         print_table([(f"{count:>{width},}", name) for name, count in figures.by_event.items()])
 
 
-def _summary(figures: "Statistics", names: "Names") -> list[tuple[str, str]]:
-    from radkit.trace.words import duration
-
+def _summary(figures: "Statistics", names: Names) -> list[tuple[str, str]]:
     span = (figures.last_ns or 0) - (figures.first_ns or 0)
     return [
         ("Events", f"{figures.events:,}" + (f" in {duration(span)}" if span else "")),
@@ -51,8 +50,6 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _spread(spread: "Spread | None") -> str:
-    from radkit.trace.words import duration
-
     if spread is None:
         return ""
     median, p99, longest = map(duration, (spread.median_ns, spread.p99_ns, spread.longest_ns))

@@ -125,7 +125,7 @@ def _ask_for_notes(network: DemoNetwork) -> None:
     """The answer may never come, so this waits only until the service has acted on the request."""
     laptop = network.laptop
     laptop.seed(network.rid)
-    laptop.engine.submit(commands.Fetch(network.rid, network.seed.nid), lambda answer: None)
+    laptop.engine.handle.submit(commands.Fetch(network.rid, network.seed.nid), lambda answer: None)
     laptop.seeds(network.rid)  # This goes by way of the same disk queue, so it is answered later.
 
 

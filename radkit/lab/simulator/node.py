@@ -13,9 +13,9 @@ from radkit.lab.simulator.workers import Conversation, SimulatedWorkers
 from radkit.lab.variants import Variant, combine
 from radkit.node.dialler import Done
 from radkit.node.disk import DiskAnswer
+from radkit.node.handle import Request
 from radkit.node.reactor.controller import Controller
 from radkit.node.reactor.runtime import Runtime
-from radkit.node.requests import Request
 from radkit.node.tasks import Task
 from radkit.node.wire import Wire
 from radkit.protocol.address import Address, PeerAddress

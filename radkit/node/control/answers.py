@@ -62,7 +62,7 @@ class Answers:
         match request:
             case requests.Status():
                 # The reference answers this without its reactor. Ours shows that the loop is turning.
-                return node.engine.query(lambda _: {})
+                return node.engine.handle.query(lambda _: {})
             case requests.OwnId():
                 return str(node.nid)
             case requests.ListenAddrs():
@@ -70,7 +70,7 @@ class Answers:
             case requests.Config():
                 return node.config.node.to_json()
             case requests.Debug():
-                return node.engine.query(partial(describe, subscribers=len(self._subscriptions)))
+                return node.engine.handle.query(partial(describe, subscribers=len(self._subscriptions)))
             case requests.Sessions():
                 return [shapes.session(session) for session in ask(commands.ListSessions())]
             case requests.Session(nid):
@@ -136,7 +136,7 @@ class Answers:
     def _flush(self) -> None:
         """A failure is in the log and is tried again. It is no failure of the caller's command."""
         with suppress(RadkitError):
-            self._node.engine.flush()
+            self._node.engine.handle.flush()
 
     def _change(self, caller: Caller, command: commands.Command) -> replies.Changed:
         changed = self._ask(caller, command)
@@ -168,11 +168,11 @@ class Answers:
         answers: SimpleQueue[object] = SimpleQueue()
         reply = answers.put
         deadline = time.monotonic() + timeout
-        self._node.engine.submit(command, reply)
+        self._node.engine.handle.submit(command, reply)
         try:
             answer = _await(answers, caller, deadline)
         except BaseException:
-            self._node.engine.abandon(reply)
+            self._node.engine.handle.abandon(reply)
             raise
         if isinstance(answer, Exception):
             raise answer
