@@ -1,12 +1,12 @@
 """Taking things out of the inspector: copying a row, and saving what is shown."""
 
-import os
 import tempfile
 from functools import cache, partial
 from pathlib import Path
 
 import msgspec
 
+from radkit.control.paths import expand_user
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.tui.desk import Desk
 from radkit.tui.drawing.render import as_svg, as_text
@@ -49,7 +49,7 @@ def ask_to_save(desk: Desk) -> None:
 def _save_and_say(desk: Desk, name: str) -> None:
     prompt, desk.prompt = desk.prompt, None  # It is not to be in the picture.
     try:
-        path = Path(os.path.expanduser(name))  # noqa: PTH111 - `Path` raises for an unknown user.
+        path = expand_user(name)
         if name and path.exists():
             raise RadkitError(f"{path} exists already. Choose another name.")
         save(desk, path)

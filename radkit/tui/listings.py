@@ -1,1 +1,0 @@
-from radkit.tui.panes.listings import Listing as Listing
