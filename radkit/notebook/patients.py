@@ -30,7 +30,7 @@ def recorded_patients() -> dict[str, Trace]:
     }
 
 
-def _stalled(sim: Simulation) -> scenarios.Steps:
+def _stalled(sim: Simulation) -> scenarios.Waits:
     yield from scenarios.two_nodes(sim)
     scenarios.ask_for_notes(sim)
     yield scenarios.MID_PACK
@@ -39,7 +39,6 @@ def _stalled(sim: Simulation) -> scenarios.Steps:
 
 def _record(script: scenarios.Script, variant: str) -> Trace:
     sim = Simulation(variant)
-    for until in script(sim):
-        sim.run(until)
+    sim.play(script(sim))
     sim.run(WAIT_SECONDS)
     return sim.trace()
