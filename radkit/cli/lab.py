@@ -122,7 +122,7 @@ def _play(
     as_json: bool,
 ) -> None:
     from radkit import lab
-    from radkit.lab.story import story
+    from radkit.lab.highlights import highlights
 
     # `--fixed` wins, so that it can be added to the command that `explore` prints.
     code = "fixed" if fixed else variant
@@ -139,7 +139,7 @@ def _play(
         )
     else:
         print_report(title)
-        print_report(pair.lines() if pair else story(outcome))
+        print_report(pair.lines() if pair else highlights(outcome))
         for failure in outcome.failures:
             print_report(failure.lines(), "red")
         if outcome.ok:

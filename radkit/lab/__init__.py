@@ -4,6 +4,19 @@
 
     print(run("leak-2").failures[0])
 
+Start reading at `flaws`, and go down:
+
+flaws             each bug, as a subclass of `Wire` or `Service`
+variants          sets of flaws, by name: the code that a node runs
+simulator/        nodes on a virtual clock, and what can be done to them
+scenarios         scripts for the simulator, such as `leak-2`
+runs              one scenario on one variant, to a verdict; `highlights` puts a run in a screenful
+twin_runs         the same run on the fixed code beside it, up to where they part
+races             one reset, tried at every turn of a fetch
+schedule          a scenario as plain data; `random_schedules` draws one from a seed
+explorer          runs those until one is a `failure`, which the `shrinker` cuts down
+demo/             no simulation: real nodes on loopback, with a `relay` as the link that can break
+
 The names below are imported when they are first used.
 """
 
@@ -17,7 +30,6 @@ if TYPE_CHECKING:
     from radkit.lab.errors import LabError
     from radkit.lab.explorer import Exploration, explore
     from radkit.lab.failure import Failure
-    from radkit.lab.flaws import FLAWS
     from radkit.lab.races import RaceMap, race_map
     from radkit.lab.relay import Relay
     from radkit.lab.runs import Outcome, Run, run
@@ -27,10 +39,8 @@ if TYPE_CHECKING:
     from radkit.lab.simulator.world import Turn
     from radkit.lab.twin_runs import Twins, twins
     from radkit.lab.variants import VARIANTS, Variant
-    from radkit.node.node import Node
 
 __all__ = [
-    "FLAWS",
     "SCENARIOS",
     "VARIANTS",
     "DemoNetwork",
@@ -38,7 +48,6 @@ __all__ = [
     "Exploration",
     "Failure",
     "LabError",
-    "Node",
     "Outcome",
     "RaceMap",
     "Relay",
@@ -56,29 +65,27 @@ __all__ = [
 ]
 
 _MODULES = {
-    "DemoNetwork": "radkit.lab.demo.network",
-    "DemoProcess": "radkit.lab.demo.process",
-    "Exploration": "radkit.lab.explorer",
-    "FLAWS": "radkit.lab.flaws",
-    "Failure": "radkit.lab.failure",
-    "LabError": "radkit.lab.errors",
-    "Node": "radkit.node.node",
-    "Outcome": "radkit.lab.runs",
-    "RaceMap": "radkit.lab.races",
-    "Relay": "radkit.lab.relay",
-    "Run": "radkit.lab.runs",
-    "SCENARIOS": "radkit.lab.scenarios",
-    "Scenario": "radkit.lab.scenarios",
-    "Schedule": "radkit.lab.schedule",
-    "Simulation": "radkit.lab.simulator.simulation",
-    "Turn": "radkit.lab.simulator.world",
-    "Twins": "radkit.lab.twin_runs",
-    "VARIANTS": "radkit.lab.variants",
-    "Variant": "radkit.lab.variants",
-    "explore": "radkit.lab.explorer",
-    "race_map": "radkit.lab.races",
-    "run": "radkit.lab.runs",
-    "twins": "radkit.lab.twin_runs",
+    "DemoNetwork": ".demo.network",
+    "DemoProcess": ".demo.process",
+    "Exploration": ".explorer",
+    "Failure": ".failure",
+    "LabError": ".errors",
+    "Outcome": ".runs",
+    "RaceMap": ".races",
+    "Relay": ".relay",
+    "Run": ".runs",
+    "SCENARIOS": ".scenarios",
+    "Scenario": ".scenarios",
+    "Schedule": ".schedule",
+    "Simulation": ".simulator.simulation",
+    "Turn": ".simulator.world",
+    "Twins": ".twin_runs",
+    "VARIANTS": ".variants",
+    "Variant": ".variants",
+    "explore": ".explorer",
+    "race_map": ".races",
+    "run": ".runs",
+    "twins": ".twin_runs",
 }
 
 

@@ -19,12 +19,12 @@ from contextlib import closing, contextmanager
 from msgspec import Struct
 
 from radkit.analysis.checks import CHECKS, Finding
-from radkit.lab.chance import draw
 from radkit.lab.errors import LabError, look_up
 from radkit.lab.failure import Failure
+from radkit.lab.random_schedules import draw
 from radkit.lab.runs import run
 from radkit.lab.simulator.truth import LAB_CHECKS
-from radkit.lab.variants import FIXED, Flaw, Variant, as_variant
+from radkit.lab.variants import FIXED, Variant, VariantLike, as_variant
 from radkit.trace.words import counted
 
 ANY = "any"
@@ -59,7 +59,7 @@ class Exploration(Struct):
 
 
 def explore(
-    variant: str | Variant | Flaw = FIXED,
+    variant: VariantLike = FIXED,
     seeds: int = 1000,
     *,
     start: int = 0,

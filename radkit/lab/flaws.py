@@ -13,6 +13,8 @@ from radkit.protocol.service.wants import Skip
 from radkit.protocol.wire.frames import Link
 from radkit.protocol.worker import FetchRequest, FetchResult
 
+Flaw = type[Wire] | type[Service]
+
 
 class DropFetch(Wire):
     """Drops an Io.Fetch whose peer has no connection: the early exit of Leak 1."""
@@ -61,13 +63,3 @@ class MatchByPeer(Service):
     def fetched(self, request: FetchRequest, result: FetchResult) -> None:
         active = self.fetcher.state.active.get(request.rid)
         super().fetched(active if active and active.remote == request.remote else request, result)
-
-
-FLAWS: dict[str, type[Wire] | type[Service]] = {
-    "drop-fetch": DropFetch,
-    "drop-result": DropResult,
-    "stale-direction": StaleDirection,
-    "drop-task": DropTask,
-    "forget-waiters": ForgetWaiters,
-    "match-by-peer": MatchByPeer,
-}

@@ -1,6 +1,6 @@
 """The race map: a reset slid through a fetch, one reactor turn at a time, on several variants.
 
-Every run first turns the laptop's direction stale, which does no harm to code without that flaw.
+Every run begins with `turn_the_direction_stale`, which does no harm to code without that flaw.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,9 +9,16 @@ from functools import partial
 from msgspec import Struct
 
 from radkit.lab.runs import Outcome, run
-from radkit.lab.scenarios import Scenario, Script, Steps, ask_for_notes, turn_the_direction_stale, two_nodes
+from radkit.lab.scenarios import (
+    Scenario,
+    Script,
+    Waits,
+    ask_for_notes,
+    turn_the_direction_stale,
+    two_nodes,
+)
 from radkit.lab.simulator.simulation import Simulation
-from radkit.lab.variants import FIXED, Flaw, Variant, as_variant
+from radkit.lab.variants import FIXED, Variant, VariantLike, as_variant
 from radkit.trace.events.base import FaultInjected
 from radkit.trace.state import Fetch
 
@@ -49,7 +56,7 @@ class RaceMap(Struct, frozen=True):
     rows: list[Row]
     seed: int
 
-    def replay(self, variant: str | Variant | Flaw, position: int) -> Outcome:
+    def replay(self, variant: VariantLike, position: int) -> Outcome:
         """The run behind one cell."""
         return run(race_at(position), variant=variant, seed=self.seed)
 
@@ -70,7 +77,7 @@ class RaceMap(Struct, frozen=True):
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
 
 
-def race_map(variants: Iterable[str | Variant | Flaw] = DEFAULT_VARIANTS, seed: int = 0) -> RaceMap:
+def race_map(variants: Iterable[VariantLike] = DEFAULT_VARIANTS, seed: int = 0) -> RaceMap:
     positions = list(_positions(seed))
     rows = [
         Row(variant, [_cell(variant, position, seed) for position in positions])
@@ -83,17 +90,17 @@ def race_at(turns: int) -> Scenario:
     return Scenario(f"race-{turns}", partial(_race, turns))
 
 
-def _race(turns: int, sim: Simulation) -> Steps:
+def _race(turns: int, sim: Simulation) -> Waits:
     yield from _fetch_for(turns, sim)
     sim.reset("laptop", "seed")
     yield 0.1
 
 
-def _fetch_for(turns: int, sim: Simulation) -> Steps:
+def _fetch_for(turns: int, sim: Simulation) -> Waits:
     yield from two_nodes(sim)
     yield from turn_the_direction_stale(sim)
     ask_for_notes(sim)
-    laptop = sim["laptop"].recorder
+    laptop = sim["laptop"].bus
     last_turn = laptop.turn + turns
     yield lambda: laptop.turn >= last_turn
 
@@ -141,6 +148,5 @@ def _cell(variant: Variant, position: Position, seed: int) -> Cell:
 
 def _played(script: Script, variant: Variant, seed: int) -> Simulation:
     sim = Simulation(variant, seed)
-    for until in script(sim):
-        sim.run(until)
+    sim.play(script(sim))
     return sim

@@ -14,12 +14,12 @@ from msgspec import Struct
 from radkit.analysis.checks import Finding
 from radkit.analysis.trace import Trace
 from radkit.lab.errors import LabError
-from radkit.lab.scenarios import Scenario, Script, as_scenario
+from radkit.lab.scenarios import ScenarioLike, as_scenario
 from radkit.lab.simulator import truth
 from radkit.lab.simulator.node import SimulatedNode
 from radkit.lab.simulator.simulation import Simulation
 from radkit.lab.simulator.world import Turn, Until
-from radkit.lab.variants import FIXED, Flaw, Variant
+from radkit.lab.variants import FIXED, VariantLike
 from radkit.trace.events import Event
 from radkit.trace.file import Header, write_trace
 
@@ -65,10 +65,10 @@ class Run:
 
     def __init__(
         self,
-        scenario: str | Scenario | Script,
+        scenario: ScenarioLike,
         *,
         fixed: bool = False,
-        variant: str | Variant | Flaw | None = None,
+        variant: VariantLike | None = None,
         seed: int = 0,
     ) -> None:
         self.scenario = as_scenario(scenario)
@@ -104,7 +104,7 @@ class Run:
 
     def _phases(self) -> Iterator[Until]:
         sim, outcome = self.simulation, self._outcome
-        yield from self.scenario.script(sim)
+        yield from self.scenario.script(sim) or ()  # A script that waits for nothing is no generator.
 
         for name, node in sim.nodes.items():
             if node.workers.is_held:
@@ -118,7 +118,7 @@ class Run:
         deadline = sim.now + CONVERGENCE_PATIENCE_S
         yield lambda: truth.is_drained(sim) and (not truth.pending(sim) or sim.now >= deadline)
         if not self._judge() and (reason := truth.pending(sim)):
-            outcome.failures.append(truth.no_convergence(sim, reason, "two hours after the faults had ended"))
+            outcome.failures.append(truth.no_convergence(sim, reason))
 
     def _judge(self) -> list[Finding]:
         """Slowness is no failure: it is what a stall is meant to cause."""
@@ -130,10 +130,10 @@ class Run:
 
 
 def run(
-    scenario: str | Scenario | Script,
+    scenario: ScenarioLike,
     *,
     fixed: bool = False,
-    variant: str | Variant | Flaw | None = None,
+    variant: VariantLike | None = None,
     seed: int = 0,
 ) -> Outcome:
     """Run a scenario, named or your own, to its end."""

@@ -5,16 +5,18 @@ of seconds, the name of an event, or a condition. In all of them `laptop` fetche
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from msgspec import Struct
 
 from radkit.lab.errors import look_up
 from radkit.lab.simulator.simulation import Simulation
 from radkit.lab.simulator.world import Until
-from radkit.lab.variants import Flaw, Variant
+from radkit.lab.variants import VariantLike
 
-Steps = Iterator[Until]
-Script = Callable[[Simulation], Steps]
+Waits = Iterator[Until]
+Steps = Waits
+Script = Callable[[Simulation], Waits]
 
 MID_PACK = "worker.progress"
 
@@ -22,21 +24,25 @@ MID_PACK = "worker.progress"
 class Scenario(Struct, frozen=True):
     name: str
     script: Script
-    variant: str | Variant | Flaw = "fixed"
+    variant: VariantLike = "fixed"
     """The code that it is meant to be run on."""
     summary: str = ""
 
 
+ScenarioLike = str | Scenario | Script
+"""Whatever `as_scenario` takes."""
+
 SCENARIOS: dict[str, Scenario] = {}
 
 
-def as_scenario(wanted: str | Scenario | Script, variant: str = "fixed") -> Scenario:
+def as_scenario(wanted: ScenarioLike, variant: str = "fixed") -> Scenario:
     if isinstance(wanted, str):
         return look_up(SCENARIOS, wanted, "scenario")
     if isinstance(wanted, Scenario):
         return wanted
-    summary = (wanted.__doc__ or "").partition("\n")[0]
-    return Scenario(wanted.__name__.replace("_", "-"), wanted, variant, summary)
+    function = wanted.func if isinstance(wanted, partial) else wanted
+    summary = (function.__doc__ or "").partition("\n")[0]
+    return Scenario(function.__name__.replace("_", "-"), wanted, variant, summary)
 
 
 def _scenario(variant: str = "fixed") -> Callable[[Script], Script]:
@@ -48,7 +54,7 @@ def _scenario(variant: str = "fixed") -> Callable[[Script], Script]:
     return register
 
 
-def two_nodes(sim: Simulation) -> Steps:
+def two_nodes(sim: Simulation) -> Waits:
     """The laptop keeps a connection to the seed, and does not yet seed what that has."""
     sim.node("seed")
     sim.node("laptop", connect=["seed"])
@@ -56,7 +62,7 @@ def two_nodes(sim: Simulation) -> Steps:
     yield 0.1
 
 
-def turn_the_direction_stale(sim: Simulation) -> Steps:
+def turn_the_direction_stale(sim: Simulation) -> Waits:
     """Leaves the laptop on an outbound connection. With the stale direction, its session says inbound."""
     sim.reset("laptop", "seed")
     yield 0.1
@@ -73,7 +79,7 @@ def ask_for_notes(sim: Simulation) -> None:
 
 
 @_scenario()
-def clean_fetch(sim: Simulation) -> Steps:
+def clean_fetch(sim: Simulation) -> Waits:
     """A clone on request, then a pull on an announcement. Nothing goes wrong."""
     yield from two_nodes(sim)
     ask_for_notes(sim)
@@ -83,7 +89,7 @@ def clean_fetch(sim: Simulation) -> Steps:
 
 
 @_scenario("early-exits")
-def disconnect(sim: Simulation) -> Steps:
+def disconnect(sim: Simulation) -> Waits:
     """A reset in mid-pack. The result is dropped, but cancel has cleared the marker."""
     yield from two_nodes(sim)
     ask_for_notes(sim)
@@ -93,7 +99,7 @@ def disconnect(sim: Simulation) -> Steps:
 
 
 @_scenario("leak-1")
-def leak_1(sim: Simulation) -> Steps:
+def leak_1(sim: Simulation) -> Waits:
     """A reset goes unnoticed, and the next Io.Fetch is dropped with its marker."""
     yield from two_nodes(sim)
     yield from turn_the_direction_stale(sim)
@@ -106,7 +112,7 @@ def leak_1(sim: Simulation) -> Steps:
 
 
 @_scenario("leak-2")
-def leak_2(sim: Simulation) -> Steps:
+def leak_2(sim: Simulation) -> Waits:
     """A reset in mid-pack goes unnoticed, and the worker's result is dropped with its marker."""
     yield from two_nodes(sim)
     yield from turn_the_direction_stale(sim)
@@ -119,7 +125,7 @@ def leak_2(sim: Simulation) -> Steps:
 
 
 @_scenario("stale-direction")
-def stale_direction(sim: Simulation) -> Steps:
+def stale_direction(sim: Simulation) -> Waits:
     """A reset goes unnoticed, so a peer that has gone counts as connected."""
     yield from two_nodes(sim)
     yield from turn_the_direction_stale(sim)
@@ -128,7 +134,7 @@ def stale_direction(sim: Simulation) -> Steps:
 
 
 @_scenario("drop-task")
-def full_channel(sim: Simulation) -> Steps:
+def full_channel(sim: Simulation) -> Waits:
     """The task channel is full, and the Io.Fetch is dropped with its marker."""
     yield from two_nodes(sim)
     sim.fill_channel("laptop")
@@ -139,7 +145,7 @@ def full_channel(sim: Simulation) -> Steps:
 
 
 @_scenario("forget-waiters")
-def stranded_waiter(sim: Simulation) -> Steps:
+def stranded_waiter(sim: Simulation) -> Waits:
     """A fetch is unseeded while it is queued, and its caller is never answered."""
     yield from two_nodes(sim)
     sim.publish("seed", "site")
@@ -152,7 +158,7 @@ def stranded_waiter(sim: Simulation) -> Steps:
 
 
 @_scenario("match-by-peer")
-def late_result(sim: Simulation) -> Steps:
+def late_result(sim: Simulation) -> Waits:
     """A slow worker's result outlives its connection, and ends the next fetch."""
     yield from two_nodes(sim)
     ask_for_notes(sim)
@@ -167,7 +173,7 @@ def late_result(sim: Simulation) -> Steps:
 
 
 @_scenario()
-def merged_requests(sim: Simulation) -> Steps:
+def merged_requests(sim: Simulation) -> Waits:
     """An announcement is merged into a queued fetch, whose caller still gets its answer."""
     yield from two_nodes(sim)
     sim.publish("seed", "site")
@@ -183,7 +189,7 @@ def merged_requests(sim: Simulation) -> Steps:
 
 
 @_scenario()
-def crossed_dials(sim: Simulation) -> Steps:
+def crossed_dials(sim: Simulation) -> Waits:
     """Both nodes dial at once, and agree on which connection to keep."""
     yield from two_nodes(sim)
     sim.cross_dials("laptop", "seed")
@@ -193,7 +199,7 @@ def crossed_dials(sim: Simulation) -> Steps:
 
 
 @_scenario()
-def stall(sim: Simulation) -> Steps:
+def stall(sim: Simulation) -> Waits:
     """The link stalls in mid-pack. The fetch is slow and then times out, but nothing leaks."""
     yield from two_nodes(sim)
     ask_for_notes(sim)
@@ -203,7 +209,7 @@ def stall(sim: Simulation) -> Steps:
 
 
 @_scenario()
-def restart(sim: Simulation) -> Steps:
+def restart(sim: Simulation) -> Waits:
     """The seed is killed in mid-pack and comes back. The laptop redials and fetches again."""
     yield from two_nodes(sim)
     ask_for_notes(sim)

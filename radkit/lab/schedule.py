@@ -17,8 +17,8 @@ from typing import Self
 from msgspec import Struct
 
 from radkit.lab.errors import LabError, look_up
-from radkit.lab.scenarios import Scenario, Steps
-from radkit.lab.simulator.simulation import WORDS, Simulation
+from radkit.lab.scenarios import Scenario, Waits
+from radkit.lab.simulator.simulation import ACTIONS, Simulation
 
 NODES = ("a", "b", "c")
 REPOS = ("notes", "site")
@@ -43,7 +43,7 @@ class Step(Struct, frozen=True):
         if len(words) < 2:
             raise LabError(f"the step {text.strip()[:80]!r} should be like '25 reset a b'")
         pause, action, *values = words
-        look_up(WORDS, action, "action")
+        look_up(ACTIONS, action, "action")
         if len(values) != len(names := parameters(action)):
             raise LabError(f"{action} takes {' '.join(names).upper()}, and not {' '.join(values)[:80]!r}")
         arguments = tuple(map(_argument, names, values))
@@ -51,7 +51,9 @@ class Step(Struct, frozen=True):
 
     @property
     def words(self) -> str:
-        return WORDS[self.action].format_map(dict(zip(parameters(self.action), self.arguments, strict=True)))
+        return ACTIONS[self.action].format_map(
+            dict(zip(parameters(self.action), self.arguments, strict=True))
+        )
 
     def __str__(self) -> str:
         return " ".join(map(str, (self.after_ms, self.action, *self.arguments)))
@@ -94,7 +96,7 @@ class Schedule(Struct, frozen=True):
             yield f"sim.{step.action}({', '.join(map(repr, step.arguments))})"
         yield f"yield {SETTLING_S}"
 
-    def _play(self, sim: Simulation) -> Steps:
+    def _play(self, sim: Simulation) -> Waits:
         for node in NODES:
             sim.node(node, connect=self._peers_of(node), seeds=REPOS)
         for step in self.steps:

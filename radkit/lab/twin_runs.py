@@ -6,8 +6,8 @@ from itertools import zip_longest
 from msgspec import Struct
 
 from radkit.lab.runs import Run
-from radkit.lab.scenarios import Scenario, Script
-from radkit.lab.variants import Flaw, Variant
+from radkit.lab.scenarios import ScenarioLike
+from radkit.lab.variants import VariantLike
 from radkit.trace.events import Event
 from radkit.trace.words import Names, counted
 
@@ -64,9 +64,7 @@ class Twins(Struct):
         return "\n  ".join(self.lines())
 
 
-def twins(
-    scenario: str | Scenario | Script, *, variant: str | Variant | Flaw | None = None, seed: int = 0
-) -> Twins:
+def twins(scenario: ScenarioLike, *, variant: VariantLike | None = None, seed: int = 0) -> Twins:
     leaky_run, fixed_run = Run(scenario, variant=variant, seed=seed), Run(scenario, fixed=True, seed=seed)
     common: list[Event] = []
     for leaky, fixed in zip_longest(_events(leaky_run), _events(fixed_run)):

@@ -6,13 +6,12 @@ from typing import Self, TypeVar, cast
 from msgspec import Struct
 
 from radkit.lab import flaws
-from radkit.lab.errors import look_up
+from radkit.lab.errors import LabError, look_up
+from radkit.lab.flaws import Flaw
 from radkit.node.wire import Wire
 from radkit.protocol.service.service import Service
 
 T = TypeVar("T")
-
-Flaw = type[Wire] | type[Service]
 
 
 def combine(base: type[T], *classes: type) -> type[T]:
@@ -36,6 +35,10 @@ class Variant(Struct, frozen=True):
     @classmethod
     def of(cls, *flaws: Flaw) -> Self:
         """A variant made of your own subclasses of `Wire` and `Service`."""
+        for flaw in flaws:
+            # Any other class would change nothing, and the fixed code would pass in its name.
+            if not (isinstance(flaw, type) and issubclass(flaw, Wire | Service)):
+                raise LabError(f"a flaw is a subclass of Wire or Service, and {flaw!r} is not")
         return cls("+".join(flaw.__name__ for flaw in flaws) or "fixed", flaws)
 
     @property
@@ -52,8 +55,11 @@ class Variant(Struct, frozen=True):
         return combine(Service, *self.flaws)
 
 
-def _single(name: str, symptom: str = "") -> Variant:
-    flaw = flaws.FLAWS[name]
+VariantLike = str | Variant | Flaw
+"""Whatever `as_variant` takes."""
+
+
+def _single(name: str, flaw: Flaw, symptom: str = "") -> Variant:
     return Variant(name, (flaw,), symptom, flaw.__doc__ or "")
 
 
@@ -86,17 +92,17 @@ VARIANTS = {
             (flaws.DropFetch, flaws.DropResult),
             summary="drop-fetch and drop-result together, which cancel still makes good.",
         ),
-        _single("drop-fetch"),
-        _single("drop-result"),
-        _single("stale-direction", "session-mismatch"),
-        _single("drop-task", "marker-leak"),
-        _single("forget-waiters", "stranded-waiter"),
-        _single("match-by-peer", "wrong-fetch-ended"),
+        _single("drop-fetch", flaws.DropFetch),
+        _single("drop-result", flaws.DropResult),
+        _single("stale-direction", flaws.StaleDirection, "session-mismatch"),
+        _single("drop-task", flaws.DropTask, "marker-leak"),
+        _single("forget-waiters", flaws.ForgetWaiters, "stranded-waiter"),
+        _single("match-by-peer", flaws.MatchByPeer, "wrong-fetch-ended"),
     )
 }
 
 
-def as_variant(wanted: str | Variant | Flaw) -> Variant:
+def as_variant(wanted: VariantLike) -> Variant:
     """From a name, several names joined by `+`, or a subclass of `Wire` or `Service`."""
     if isinstance(wanted, Variant):
         return wanted

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from radkit.analysis import Trace, findings
+from radkit.analysis import Trace, findings, open_source
 from radkit.lab import DemoNetwork, DemoProcess, LabError
 from radkit.lab.demo import stories
 from radkit.trace.events.fetcher import MarkerCleared
@@ -63,7 +63,7 @@ def test_a_copy_that_is_behind_is_not_verified():
 
 
 def test_another_process_can_watch_the_leak_which_stays():
-    with DemoProcess("leak-2", pause=0) as running, running.source() as source:
+    with DemoProcess("leak-2", pause=0) as running, open_source(*running.homes) as source:
         model = Model()
         while "marker-leak" not in [finding.check for finding in findings(model)]:
             fold(source.read(timeout=1), model)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from radkit.analysis import findings
 from radkit.lab import VARIANTS, LabError, Schedule, explore, run
-from radkit.lab.chance import draw
 from radkit.lab.flaws import DropTask
-from radkit.lab.simulator.simulation import WORDS
+from radkit.lab.random_schedules import draw
+from radkit.lab.simulator.simulation import ACTIONS
 from radkit.lab.simulator.truth import Marker
 from radkit.trace.model import fold
 
@@ -103,7 +103,7 @@ def test_the_written_test_fails_on_the_flaw_and_passes_without_it(variant, tmp_p
 
 def test_schedules_use_every_action_and_survive_their_spelling():
     schedules = [draw(seed) for seed in range(100)]
-    assert {step.action for schedule in schedules for step in schedule.steps} == set(WORDS)
+    assert {step.action for schedule in schedules for step in schedule.steps} == set(ACTIONS)
     assert [Schedule.parse(str(schedule)) for schedule in schedules] == schedules
 
 

@@ -90,8 +90,7 @@ def test_a_bug_raises_its_warning(check):
 
     def checks_that_fire(variant):
         sim = Simulation(variant)
-        for until in two_nodes(sim):
-            sim.run(until)
+        sim.play(two_nodes(sim))
         for node in sim.nodes.values():
             node.wire.blocking_call = lambda: setattr(sim.timeline, "now", sim.timeline.now + SECOND)
         ask_for_notes(sim)

@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 from radkit.analysis import Trace
 from radkit.lab import SCENARIOS, LabError, Run, race_map, run, twins
+from radkit.protocol.fetcher.state import FetcherState
 from radkit.protocol.worker import Fetched
 from radkit.trace.events.fetcher import FetchQueued, MarkerCleared, MarkerMoved
 from radkit.trace.events.reactor import TurnBegan
@@ -71,7 +73,7 @@ def test_the_same_seed_gives_the_same_bytes_in_any_process():
     program = """
 import hashlib, sys
 from radkit.lab import SCENARIOS, run
-from radkit.lab.chance import draw
+from radkit.lab.random_schedules import draw
 from radkit.trace.file import encode
 outcomes = [run(name, seed=int(sys.argv[1])) for name in SCENARIOS]
 outcomes += [run(draw(seed).scenario, seed=seed) for seed in range(40)]
@@ -108,6 +110,32 @@ def test_the_race_map_shows_where_each_leak_has_its_window():
     for row in found.rows:
         for at, cell in zip(found.positions, row.cells, strict=True):
             assert bool(found.replay(row.variant, at.turns).leaked) == (cell.verdict == "leaks")
+
+
+def lone_node(sim, name="laptop"):
+    sim.node(name)
+
+
+def test_a_script_may_be_a_partial_and_need_not_wait():
+    outcome = run(partial(lone_node, name="seed"))
+    assert (outcome.name, list(outcome.simulation.nodes), outcome.ok) == ("lone-node", ["seed"], True)
+
+
+def test_a_script_that_yields_the_wrong_thing_is_not_blamed_on_a_node():
+    def script(sim):
+        sim.node("laptop")
+        yield sim.publish("laptop", "notes")
+
+    with pytest.raises(LabError, match="cannot wait for <Call"):
+        run(script)
+
+
+def test_a_class_that_no_node_is_made_of_is_no_flaw():
+    class NeverClears(FetcherState):
+        pass
+
+    with pytest.raises(LabError, match=r"subclass of Wire or Service.*NeverClears"):
+        run("clean-fetch", variant=NeverClears)
 
 
 def test_unknown_names_list_the_known_ones():

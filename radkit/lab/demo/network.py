@@ -10,7 +10,7 @@ from radkit.analysis.trace import Trace
 from radkit.lab.demo.project import Project
 from radkit.lab.errors import LabError
 from radkit.lab.relay import Relay
-from radkit.lab.variants import FIXED, Flaw, Variant, as_variant
+from radkit.lab.variants import FIXED, VariantLike, as_variant
 from radkit.node.node import Node
 from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.ids import RepoId
@@ -35,7 +35,7 @@ class DemoNetwork:
     rid: RepoId
     """Its id, once it has been published."""
 
-    def __init__(self, variant: str | Variant | Flaw = FIXED) -> None:
+    def __init__(self, variant: VariantLike = FIXED) -> None:
         self.variant = as_variant(variant)
         self._parts = ExitStack()
         self._links: dict[tuple[Node, Node], Relay] = {}

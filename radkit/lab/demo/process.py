@@ -15,7 +15,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Self
 
-from radkit.analysis.sources import Source, open_source
 from radkit.lab.demo.network import DemoNetwork
 from radkit.lab.demo.stories import STORIES, Lines
 from radkit.lab.errors import LabError, look_up
@@ -39,9 +38,6 @@ class DemoProcess:
     def narration(self) -> str:
         """What is happening now."""
         return self._latest
-
-    def source(self) -> Source:
-        return open_source(*self.homes)
 
     def __enter__(self) -> Self:
         with ExitStack() as parts:

@@ -53,7 +53,7 @@ class SimulatedPoller:
         self._watched.clear()
 
 
-class Door(Listener):
+class SimulatedListener(Listener):
     """Where a node listens."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
@@ -71,10 +71,10 @@ class Door(Listener):
         self.inbox.clear()
 
 
-class End(Transport):
+class SimulatedTransport(Transport):
     """One node's end of a connection."""
 
-    other: "End"
+    other: "SimulatedTransport"
 
     def __init__(self, route: "Route", wake: Callable[[], None]) -> None:
         self.inbox: list[TransportReaction] = []
@@ -127,26 +127,28 @@ class Route:
         self.is_partitioned = False
         """As stalled, and dials fail as well."""
         self._timeline = timeline
-        self._ends: list[End] = []
+        self._ends: list[SimulatedTransport] = []
         self._held: list[Callable[[], None]] = []
 
-    def connect(self, host: str, wake: Callable[[], None], door: Door) -> End | OSError:
+    def connect(
+        self, host: str, wake: Callable[[], None], listener: SimulatedListener
+    ) -> SimulatedTransport | OSError:
         """The dialler's end of a new connection."""
         if self.is_partitioned:
             return OSError(errno.EHOSTUNREACH, "No route to host")
-        near, far = End(self, wake), End(self, door.wake)
+        near, far = SimulatedTransport(self, wake), SimulatedTransport(self, listener.wake)
         near.other, far.other = far, near
         self._ends = [*(end for end in self._ends if end.is_open), near, far]
 
         def knock() -> None:
             if far.is_open:
-                door.inbox.append(Accepted(far, host, EPHEMERAL_PORT))
-                door.wake()
+                listener.inbox.append(Accepted(far, host, EPHEMERAL_PORT))
+                listener.wake()
 
         self._send(far, knock)
         return near
 
-    def carry(self, to: End, what: Received | Ended) -> None:
+    def carry(self, to: SimulatedTransport, what: Received | Ended) -> None:
         self._send(to, partial(to.take_in, what))
 
     def reset(self) -> None:
@@ -166,7 +168,7 @@ class Route:
         for deliver in held:
             deliver()
 
-    def _send(self, to: End, deliver: Callable[[], None]) -> None:
+    def _send(self, to: SimulatedTransport, deliver: Callable[[], None]) -> None:
         # Nothing may overtake, even if the latency has just dropped.
         due = self._timeline.now + self.latency_ns + self.extra_latency_ns
         to.last_arrival = max(due, to.last_arrival)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from radkit.lab.simulator import git
 from radkit.lab.simulator.crypto import SimulatedService, SimulatedWire, signer_named
 from radkit.lab.simulator.disk import SimulatedDisk
-from radkit.lab.simulator.network import Door, SimulatedPoller
-from radkit.lab.simulator.timeline import MILLISECOND, Recorder
+from radkit.lab.simulator.network import SimulatedListener, SimulatedPoller
+from radkit.lab.simulator.timeline import MILLISECOND, SimulatedBus
 from radkit.lab.simulator.workers import Conversation, SimulatedWorkers
 from radkit.lab.variants import Variant, combine
 from radkit.node.dialler import Done
@@ -59,8 +59,8 @@ class SimulatedNode:
         self.config = config
         self.variant = variant
         self.disk = SimulatedDisk(policies)
-        self.door = Door(self.wake)
-        self.recorder = Recorder(world.timeline, str(self.nid))
+        self.listener = SimulatedListener(self.wake)
+        self.bus = SimulatedBus(world.timeline, str(self.nid))
         self.clock_skew_ms = 0
         self.calls: list[Call] = []
         self.is_due = False
@@ -71,7 +71,7 @@ class SimulatedNode:
         self._alarm_at: int | None = None
 
     def boot(self) -> None:
-        node, tracer = self.config.node, Tracer(self.recorder, "reactor")
+        node, tracer = self.config.node, Tracer(self.bus, "reactor")
         tracer.step(NodeStarted(node.alias, node.user_agent, node.workers))
         context = Context(
             self.signer,
@@ -98,7 +98,7 @@ class SimulatedNode:
         )
         poller = SimulatedPoller(self.wake)
         self.runtime = Runtime(self.wire, poller, controller, tracer, self._timeline.clock)
-        self.wire.listen(self.door, self.address.address)
+        self.wire.listen(self.listener, self.address.address)
         self.wire.tick(self._timeline.now // MILLISECOND)
         self.service.start()
         self.wake()
@@ -106,7 +106,7 @@ class SimulatedNode:
     def kill(self) -> None:
         """As `kill -9` does: nothing more is saved, and the callers are gone."""
         self.workers.is_held = True
-        self.door.close()
+        self.listener.close()
         self.calls.clear()
 
     def ask(self, command: Command) -> Call:

@@ -21,7 +21,7 @@ from radkit.protocol.service import commands
 from radkit.trace.events.base import FaultInjected
 from radkit.trace.tracer import Tracer
 
-WORDS = {
+ACTIONS = {
     "publish": "{node} publishes a commit in {repo}",
     "fetch": "{node} is asked to fetch {repo} from {peer}",
     "dial": "{node} is asked to dial {peer}",
@@ -161,6 +161,6 @@ class Simulation(World):
                 self.jump_clock(name, 0)
 
     def _injected(self, action: str, node: str, peer: str = "", **amounts: int) -> None:
-        words = WORDS[action].format(node=node, peer=peer, **amounts)
+        words = ACTIONS[action].format(node=node, peer=peer, **amounts)
         event = FaultInjected(action.replace("_", "-"), words, peer=str(self[peer].nid) if peer else "")
-        Tracer(self[node].recorder, "lab").emit(event)
+        Tracer(self[node].bus, "lab").emit(event)

@@ -30,9 +30,6 @@ class Timeline:
         """Actions that are due at the same time run in the order in which they were added."""
         heapq.heappush(self._agenda, (time_ns, next(self._order), action))
 
-    def after(self, delay_ns: int, action: Callable[[], None]) -> None:
-        self.at(self.now + delay_ns, action)
-
     def advance(self, limit_ns: int) -> bool:
         """Jump to the next action and run it. If none is due before `limit_ns`, jump there instead."""
         if not self._agenda or self._agenda[0][0] >= limit_ns:
@@ -45,7 +42,7 @@ class Timeline:
         return True
 
 
-class Recorder:
+class SimulatedBus:
     """Takes the place of one node's bus. It numbers the node's events, across its restarts."""
 
     def __init__(self, timeline: Timeline, node: str) -> None:

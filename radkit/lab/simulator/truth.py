@@ -106,8 +106,8 @@ def disagreements(world: World, found: list[Finding]) -> Iterator[Finding]:
         yield _failure(world, "checks-disagree", "the leak check is wrong about this run", evidence)
 
 
-def no_convergence(world: World, reason: str, waited: str) -> Finding:
-    return _failure(world, "no-convergence", reason, f"It was still so {waited}.")
+def no_convergence(world: World, reason: str) -> Finding:
+    return _failure(world, "no-convergence", reason, "It was still so two hours after the faults had ended.")
 
 
 def crash(world: World, error: Exception) -> Finding:

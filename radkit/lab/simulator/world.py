@@ -12,10 +12,10 @@ from radkit.analysis.trace import Trace
 from radkit.lab.errors import LabError, look_up
 from radkit.lab.simulator.crypto import signer_named
 from radkit.lab.simulator.disk import repo_id
-from radkit.lab.simulator.network import End, Route
+from radkit.lab.simulator.network import Route, SimulatedTransport
 from radkit.lab.simulator.node import SimulatedNode
 from radkit.lab.simulator.timeline import MICROSECOND, SECOND, Timeline
-from radkit.lab.variants import FIXED, Flaw, Variant, as_variant
+from radkit.lab.variants import FIXED, VariantLike, as_variant
 from radkit.protocol.address import DEFAULT_PORT, Address, PeerAddress
 from radkit.protocol.config import Config, NodeConfig, Peers
 from radkit.protocol.names import check_alias
@@ -45,7 +45,7 @@ class Turn(Struct, frozen=True):
 
 
 class World:
-    def __init__(self, variant: str | Variant | Flaw = FIXED, seed: int = 0) -> None:
+    def __init__(self, variant: VariantLike = FIXED, seed: int = 0) -> None:
         self.variant = as_variant(variant)
         self.random_seed = seed
         self.timeline = Timeline()
@@ -65,7 +65,7 @@ class World:
         connect: Iterable[str] = (),
         seeds: Iterable[str] = (),
         workers: int = 8,
-        variant: str | Variant | Flaw | None = None,
+        variant: VariantLike | None = None,
     ) -> SimulatedNode:
         """Start a node that keeps connections to the nodes in `connect` and seeds the repositories named.
 
@@ -94,11 +94,11 @@ class World:
             raise LabError(f"there is no link from {one} to itself")
         return self.routes[one, other]
 
-    def connect(self, dialler: SimulatedNode, address: Address) -> End | OSError:
+    def connect(self, dialler: SimulatedNode, address: Address) -> SimulatedTransport | OSError:
         for node in self.nodes.values():
             if node.address.address == address and node is not dialler:
                 route = self.routes[dialler.name, node.name]
-                return route.connect(dialler.address.address.host, dialler.wake, node.door)
+                return route.connect(dialler.address.address.host, dialler.wake, node.listener)
         return OSError(errno.ECONNREFUSED, "Connection refused")
 
     # Time
@@ -114,6 +114,11 @@ class World:
             pass
         self._stepped = len(self.events)
 
+    def play(self, waits: Iterable[Until]) -> None:
+        """Run a scenario's generator, with no verdict and no healing at the end."""
+        for until in waits:
+            self.run(until)
+
     def step(self) -> Turn:
         """Let one node take one turn."""
         for node in self.turns(lambda: False):
@@ -123,17 +128,18 @@ class World:
     def turns(self, until: Until, patience: float = PATIENCE_S) -> Iterable[SimulatedNode]:
         """As `run`, pausing after each turn to give the node that took it."""
         timeline = self.timeline
-        is_timed = isinstance(until, int | float)
-        seconds = until if isinstance(until, int | float) else patience
+        if isinstance(until, int | float):
+            seconds, has_come = until, None
+        else:
+            seconds, has_come = patience, self._condition(until)
         if not 0 <= seconds < float("inf"):
             raise LabError(f"cannot let {seconds} seconds pass")
         limit_ns = timeline.now + round(seconds * SECOND)
-        has_come = None if isinstance(until, int | float) else self._condition(until)
         while not (has_come and has_come()):
             self.turning = None
             while self.turning is None:
                 if not timeline.advance(limit_ns):
-                    if is_timed:
+                    if has_come is None:
                         return
                     awaited = until if isinstance(until, str) else "the condition"
                     raise LabError(f"waited {patience:g} simulated seconds for {awaited}, in vain")
@@ -144,11 +150,13 @@ class World:
     def report(self, node: SimulatedNode) -> Turn:
         """The turn that `turns` has just paused after."""
         events, self._stepped = self.events[self._stepped :], len(self.events)
-        return Turn(node.name, node.recorder.turn, events)
+        return Turn(node.name, node.bus.turn, events)
 
     def _condition(self, until: str | Callable[[], object]) -> Callable[[], object]:
-        if not isinstance(until, str):
+        if callable(until):
             return until
+        if not isinstance(until, str):
+            raise LabError(f"cannot wait for {until!r}: only for seconds, an event's name or a function")
         if until not in EVENT_TYPES:
             raise LabError(f"there is no event named {until[:80]!r}")
         events, seen = self.events, len(self.events)

@@ -16,7 +16,7 @@ from radkit.trace.events.fetcher import (
 from radkit.trace.events.service import FetchFailed, FetchSkipped, ServiceDeclined, SessionChanged
 from radkit.trace.words import Names, counted
 
-_TOLD = (
+_SHOWN = (
     FaultInjected,
     FetchFailed,
     FetchNotFound,
@@ -29,7 +29,7 @@ _TOLD = (
 )
 
 
-def story(outcome: Outcome) -> Iterator[str]:
+def highlights(outcome: Outcome) -> Iterator[str]:
     """A heading, and then a line for each event that matters."""
     simulation = outcome.simulation
     names, width = Names(simulation.model), max(map(len, simulation.nodes), default=0)
@@ -42,4 +42,4 @@ def story(outcome: Outcome) -> Iterator[str]:
 def _matters(event: Event) -> bool:
     if isinstance(event, SessionChanged):
         return event.state in ("connected", "disconnected")
-    return event.trigger == "queue" if isinstance(event, FetchSkipped) else isinstance(event, _TOLD)
+    return event.trigger == "queue" if isinstance(event, FetchSkipped) else isinstance(event, _SHOWN)
