@@ -1,4 +1,5 @@
 """The control socket's messages and its client, for radkit and the reference alike.
 
-`paths` finds a socket, `client` talks to it, and `requests`, `replies` and `events` are what is said.
+Start reading at `requests`; `replies` and `events` are what comes back. `paths` finds a socket, and `client`
+talks to it through `streams`. The node's end is `radkit.node.control`.
 """

@@ -34,7 +34,7 @@ class Client:
         return cls(socket_path(expand_user(home)), timeout)
 
     def is_running(self) -> bool:
-        """Whether a node listens on the socket, be it ever so slow to answer."""
+        """Whether a node listens on the socket, even one that is too busy to answer."""
         try:
             self._connect().close()
         except NotRunningError:
@@ -66,8 +66,9 @@ class Client:
         return self._call(requests.Sessions(), list[replies.Session])
 
     def session(self, nid: NodeId | str) -> replies.Session | None:
-        session: replies.Session | None = self.call(requests.Session(str(nid)), replies.Session | None)
-        return session
+        request = requests.Session(str(nid))
+        reply: replies.Session | None = self._exchange(request, replies.Session | None, self.timeout)
+        return reply
 
     def debug(self) -> replies.Debug:
         return self._call(requests.Debug(), replies.Debug)
@@ -168,15 +169,12 @@ class Client:
             raise
         return stream
 
-    def call(self, request: requests.Request, reply_type: Any = Any) -> Any:
-        """Send any request that has a single reply, and decode that as `reply_type`."""
-        return self._exchange(request, reply_type, self.timeout)
-
     def _call(self, request: requests.Request, reply_type: type[_T]) -> _T:
-        reply: _T = self.call(request, reply_type)
+        reply: _T = self._exchange(request, reply_type, self.timeout)
         return reply
 
     def _exchange(self, request: requests.Request, reply_type: Any, timeout: float | None) -> Any:
+        """Send a request that has a single reply, and decode that."""
         with LineStream(self._send(request)) as stream:
             line = self._first_line(stream, request.command, timeout)
         replies.raise_if_failure(line)

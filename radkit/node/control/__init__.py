@@ -1,5 +1,5 @@
 """The node's end of the control socket.
 
-`claim` takes the home and its socket, `server` reads requests, `answers` carries them out, and `events`
-derives the reference's events from the bus.
+Start reading at `server`, which reads requests from the socket that `claim` opens. `answers` carries each out
+for its `caller`. `shapes`, `debug` and `events` put what the node knows into the reference's forms.
 """

@@ -149,8 +149,13 @@ class ControlServer:
             name=f"radkit-control-{request.command}",
             daemon=True,
         )
-        self._callers[caller] = thread
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError as error:  # Out of threads, which must not be the end of this one.
+            caller.refuse(f"{FAILED}{error}")
+            caller.close()
+        else:
+            self._callers[caller] = thread
 
     def _converse(self, caller: Caller, conversation: Conversation) -> None:
         try:

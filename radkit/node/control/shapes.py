@@ -1,4 +1,4 @@
-"""The service's answers in the reference's shapes, and back again for a caller in another process."""
+"""The service's answers in the reference's shapes."""
 
 from radkit.control import replies
 from radkit.protocol.ids import Oid, RefsAt

@@ -102,6 +102,17 @@ def test_a_bug_is_still_an_answer(serve, path):
     assert "ZeroDivisionError" in exchange(path, {"command": "status"})["error"]
 
 
+def test_a_caller_for_whom_there_is_no_thread_is_told_and_the_server_goes_on(serve, path, monkeypatch):
+    def out_of_threads(thread):
+        raise RuntimeError("can't start new thread")
+
+    serve()
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", out_of_threads)
+        assert "can't start new thread" in exchange(path, {"command": "status"})["error"]
+    assert exchange(path, {"command": "status"}) == "status"
+
+
 def test_a_half_closed_caller_is_present_and_a_closed_one_is_not(serve, path):
     callers, done = queue.Queue(), threading.Event()
     serve(lambda request: lambda caller: (callers.put(caller), done.wait()))
