@@ -18,7 +18,7 @@ from pathlib import Path
 from time import time
 from typing import Self, TypeVar
 
-from radkit.control.paths import socket_path
+from radkit.control.paths import expand_user, socket_path
 from radkit.node import keys
 from radkit.node.stores import NodeStore, NotificationStore, PolicyStore, schemas
 from radkit.node.stores.database import Database
@@ -41,7 +41,7 @@ class HomeError(RadkitError):
 
 class Home:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = expand_user(path).absolute()
         self.config_path = self.path / "config.json"
         self.key_path = self.path / "keys" / "radicle"
         self.public_key_path = self.path / "keys" / "radicle.pub"
@@ -160,7 +160,7 @@ class Home:
         return NotificationStore(self.notifications_path)
 
     def _read_key(self, secret: str | Path | None, read: Callable[[bytes], T]) -> T:
-        path = self.key_path if secret is None else Path(secret).expanduser()
+        path = self.key_path if secret is None else expand_user(secret)
         try:
             return read(self._read(path))
         except keys.KeyFileError as error:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from radkit.control.paths import expand_user
 from radkit.control.requests import LONGEST_WAIT
 from radkit.git.storage import Storage
 from radkit.node.home import Home
@@ -186,7 +187,7 @@ class Operations(ABC):
         from radkit.git.checkout import checkout, ensure_vacant
 
         rid = repo_id(rid)
-        target = None if directory is None else Path(directory).expanduser()
+        target = None if directory is None else expand_user(directory)
         if target:
             ensure_vacant(target)
         stored = self.storage.inspect(rid)
@@ -216,7 +217,7 @@ class Operations(ABC):
 
         published = publish(
             self.storage,
-            Path(source).expanduser(),
+            expand_user(source),
             name=name,
             description=description,
             default_branch=default_branch,

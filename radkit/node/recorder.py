@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from radkit.control.paths import expand_user
 from radkit.node.feed import POLL_INTERVAL, RingReader
 from radkit.node.options import Recording
 from radkit.trace.events import Event
@@ -23,7 +24,7 @@ _EVENTS_PER_WRITE = 256
 
 class Recorder:
     def __init__(self, recording: Recording, header: Header, ring: RingReader, tracer: Tracer) -> None:
-        self._path = Path(recording.path).expanduser()
+        self._path = expand_user(recording.path)
         self._recording = recording
         self._header = header
         self._ring = ring

@@ -14,7 +14,7 @@ from radkit.analysis.sources.file import FileSource
 from radkit.analysis.sources.memory import BusSource, MemorySource
 from radkit.analysis.sources.merged import MergedSource
 from radkit.analysis.sources.source import Source
-from radkit.control.paths import default_home, radicle_home
+from radkit.control.paths import default_home, expand_user, radicle_home
 from radkit.trace.bus import Bus
 from radkit.trace.events import EVENT_TYPES, Event
 from radkit.trace.reading import CHUNK_SIZE
@@ -58,8 +58,7 @@ def _open(target: Target, follow: bool, log: Path | None) -> Source:
     if isinstance(target, Bus):
         return BusSource(target)
     if isinstance(target, str | os.PathLike):
-        expanded = os.path.expanduser(target)  # noqa: PTH111 - `Path` raises for the name of no user.
-        path = Path("/dev/stdin" if target == "-" else expanded)
+        path = Path("/dev/stdin") if target == "-" else expand_user(target)
         if path.is_dir():
             return _open_folder(path, follow, log)
         return _open_pipe(path) if path.is_fifo() and not follow else _open_file(path, follow)
