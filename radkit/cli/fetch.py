@@ -9,8 +9,9 @@ import click
 from msgspec.structs import replace
 
 from radkit.cli.options import SECONDS, home_option, json_option
-from radkit.cli.output import print_json, print_line, print_table, suggest
+from radkit.cli.output import print_json, print_line, print_table
 from radkit.cli.parameters import PEER, RID, attach, passphrase
+from radkit.control.paths import suggest
 from radkit.node.operations import Operations, Peer
 from radkit.node.progress import OnProgress, Progress
 from radkit.protocol.address import PeerAddress

@@ -8,7 +8,8 @@ import click
 import msgspec
 
 from radkit.cli.options import Parsed, home_option, json_option
-from radkit.cli.output import print_json, print_table, print_warnings, suggest
+from radkit.cli.output import print_json, print_line, print_table, print_warnings
+from radkit.control.paths import suggest
 from radkit.node.home import Home
 from radkit.node.options import DEFAULT_ALIAS
 from radkit.protocol.address import Address
@@ -47,7 +48,8 @@ def init(alias: str, join: bool, listen: tuple[Address, ...], home: Path) -> Non
             ("Network", "Radicle's public network" if join else "none: it dials only whom you name"),
         ]
     )
-    click.echo(f"\nStart it with {suggest('node', home)}.")
+    click.echo()
+    print_line(f"Start it with {suggest('node', home)}.")
 
 
 @click.command()

@@ -1,16 +1,13 @@
 """How the commands print. Text may come from a peer, so nothing that a terminal obeys gets through."""
 
-import shlex
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import click
 import msgspec
 
-from radkit.control.paths import default_home
 from radkit.trace.words import complaint, printable
 
 
@@ -63,9 +60,3 @@ def _wrap(text: str, indent: str) -> str:
 def describe_error(error: Exception) -> str:
     """An expected failure, as the user is told of it. It keeps its lines."""
     return "\n".join(map(printable, complaint(error).split("\n")))
-
-
-def suggest(command: str, home: Path) -> str:
-    """A command for the user to type, which names the home unless that goes without saying."""
-    option = "" if home == default_home() else f" --home {shlex.quote(str(home))}"
-    return printable(f"`radkit {command}{option}`")

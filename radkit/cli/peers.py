@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from radkit.cli.options import SECONDS, Parsed, home_option, json_option
-from radkit.cli.output import print_json, print_table
+from radkit.cli.output import print_json, print_line, print_table
 from radkit.cli.parameters import PEER, PEER_ADDRESS, attach
+from radkit.control.paths import suggest
 from radkit.node.operations import CONNECT_TIMEOUT, Peer, node_id
 from radkit.protocol.address import PeerAddress
 from radkit.protocol.names import check_alias
@@ -32,10 +33,10 @@ def peers(policies: bool, as_json: bool, home: Path) -> None:
         print_json(rows)
     elif rows:
         print_table([list(row.values()) for row in rows], [heading.upper() for heading in rows[0]])
+    elif policies:
+        click.echo("Nobody is followed or blocked.")
     else:
-        click.echo(
-            "Nobody is followed or blocked." if policies else "No peers. Try `radkit connect NID@ADDR`."
-        )
+        print_line(f"No peers. Try {suggest('connect NID@ADDR', home)}.")
 
 
 def _row(session: SessionInfo, as_json: bool) -> dict[str, object]:

@@ -6,8 +6,9 @@ from typing import get_args
 import click
 
 from radkit.cli.options import home_option, json_option
-from radkit.cli.output import print_json, print_line, print_table, print_warnings, suggest
+from radkit.cli.output import print_json, print_line, print_table, print_warnings
 from radkit.cli.parameters import RID, attach
+from radkit.control.paths import suggest
 from radkit.node.results import Repo
 from radkit.protocol.ids import RepoId
 from radkit.protocol.policy import Scope
@@ -87,9 +88,10 @@ def publish(
     if node.nid not in published.repo.delegates:
         click.echo("This node is not a delegate, so that is its own fork. Clones get the delegates' work.")
     if not node.policies().is_seeded(published.rid):
-        click.echo("The repository is blocked, so no peer will hear of this until you `radkit seed` it.")
+        seed_it = suggest(f"seed {published.rid}", home)
+        print_line(f"The repository is blocked, so no peer will hear of this until you run {seed_it}.")
     elif not node.is_running():
-        click.echo(f"No node is running. Peers will hear of this once you run {suggest('node', home)}.")
+        print_line(f"No node is running. Peers will hear of this once you run {suggest('node', home)}.")
 
 
 @click.command()
@@ -107,10 +109,10 @@ def seed(rid: RepoId, scope: Scope, home: Path) -> None:
     node = attach(home)
     click.echo(f"{'Seeding' if node.seed(rid, scope) else 'Already seeding'} {rid} (scope {scope}).")
     if not node.is_running():
-        click.echo(f"No node is running. This takes effect once you run {suggest('node', home)}.")
+        print_line(f"No node is running. This takes effect once you run {suggest('node', home)}.")
     elif node.storage.open(rid) is None:
         fetch_now = suggest(f"fetch {rid}", home)
-        click.echo(f"The node will fetch it from a peer that has it. To do so now, run {fetch_now}.")
+        print_line(f"The node will fetch it from a peer that has it. To do so now, run {fetch_now}.")
 
 
 @click.command()

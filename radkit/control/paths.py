@@ -1,6 +1,7 @@
 """Where homes and their control sockets are."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def default_home() -> Path:
 def radicle_home() -> Path:
     """The home that `rad` and the reference use: `RAD_HOME`, else `~/.radicle`."""
     return expand_user(os.environ.get("RAD_HOME") or "~/.radicle")
+
+
+def suggest(command: str, home: Path) -> str:
+    """A command for the user to type, which names the home unless that goes without saying."""
+    is_default = home.absolute() == default_home().absolute()
+    return f"`radkit {command}`" if is_default else f"`radkit {command} --home {shlex.quote(str(home))}`"
 
 
 def socket_path(home: Path) -> Path:

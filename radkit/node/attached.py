@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from radkit.control import replies
 from radkit.control.client import Client
 from radkit.control.errors import NotRunningError, NotUnderstoodError, RefusedError
+from radkit.control.paths import suggest
 from radkit.control.streams import LineStream
 from radkit.git.storage import Storage
 from radkit.node.control.shapes import ref_update
@@ -135,7 +136,8 @@ class AttachedNode(Operations):
                     return store.set_following(nid, following)
             case commands.AddInventory():
                 return False  # A node works out its inventory when it starts.
-        raise NotRunningError(f"no node is running in {self.home.path}: start one with `radkit node`")
+        start = suggest("node", self.home.path)
+        raise NotRunningError(f"no node is running in {self.home.path}: start one with {start}")
 
     def _connect(self, command: commands.Connect, timeout: float) -> None:
         try:

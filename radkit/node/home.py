@@ -18,7 +18,7 @@ from pathlib import Path
 from time import time
 from typing import Self, TypeVar
 
-from radkit.control.paths import expand_user, socket_path
+from radkit.control.paths import expand_user, socket_path, suggest
 from radkit.node import keys
 from radkit.node.stores import NodeStore, NotificationStore, PolicyStore, schemas
 from radkit.node.stores.database import Database
@@ -172,7 +172,8 @@ class Home:
                 content = file.read(MAX_FILE_SIZE + 1)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not self.exists():
-                raise HomeError(f"there is no home at {self.path}; `radkit init` makes one") from None
+                init = suggest("init", self.path)
+                raise HomeError(f"there is no home at {self.path}; {init} makes one") from None
             raise HomeError(f"{path}: {error.strerror}") from None
         if len(content) > MAX_FILE_SIZE:
             raise HomeError(f"{path}: the file is over the limit of {MAX_FILE_SIZE >> 20} MiB")

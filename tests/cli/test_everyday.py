@@ -95,7 +95,10 @@ def test_the_inspectors_own_node_runs_no_code_from_the_current_folder(home, tmp_
 
 def test_a_suggested_command_names_a_home_that_is_not_the_default(radkit, short_path):
     assert "`radkit node`" in radkit("init")
-    assert f"`radkit node --home '{short_path}/a b'`" in radkit("init", "--home", short_path / "a b")
+    other = short_path / "a b"
+    assert f"`radkit init --home '{other}'`" in radkit("status", "--home", other, status=1)
+    assert f"`radkit node --home '{other}'`" in radkit("init", "--home", other)
+    assert f"`radkit node --home '{other}'`" in radkit("peers", "--home", other, status=1)
 
 
 def test_init_makes_a_quiet_home_and_never_a_second(radkit, home):
