@@ -15,7 +15,6 @@ from radkit.lab.simulator.world import Until
 from radkit.lab.variants import VariantLike
 
 Waits = Iterator[Until]
-Steps = Waits
 Script = Callable[[Simulation], Waits]
 
 MID_PACK = "worker.progress"
