@@ -89,7 +89,10 @@ def list_(as_json: bool) -> None:
 @click.argument("scenario")
 @_run_options
 def run(scenario: str, **options: Any) -> None:
-    """Run a scenario, and judge it. Exits 1 if a check fails."""
+    """Run a scenario, and judge it.
+
+    SCENARIO is a name from `radkit lab list`, such as leak-2. Exits 1 if a check fails.
+    """
     from radkit.lab.scenarios import as_scenario
 
     chosen = as_scenario(scenario)
