@@ -13,11 +13,7 @@ from radkit.control.errors import ControlError, ControlTimeoutError, NotRunningE
 from radkit.control.events import decode_event
 from radkit.control.paths import default_home, radicle_home, socket_path
 from radkit.control.streams import EventStream, LineStream
-from tests.support.control import EVENT_LINES, EXCHANGES
-
-A = "z6Mkv1o2GEgtXjFdEMfLtupcKhGRydM8V7VHzii7Uh4aHoqH"
-B = "z6MkntaQFR9zY9LjFFWSCVgKz66kj1oWKiGx3tZQta2UHuWH"
-NOTES = "rad:z3gavCdYbXD4nt67k8tfP9vAEArdE"
+from tests.support.control import EVENT_LINES, EXCHANGES, NOTES, A, B
 
 
 def recorded_reply(line):

@@ -8,6 +8,11 @@ RECORDINGS = Path(__file__).parents[1] / "data" / "reference"
 EXCHANGES = [json.loads(line) for line in (RECORDINGS / "exchanges.jsonl").read_text().splitlines()]
 EVENT_LINES = (RECORDINGS / "events.jsonl").read_bytes().splitlines()
 
+# The two nodes and the repository in those recordings.
+A = "z6Mkv1o2GEgtXjFdEMfLtupcKhGRydM8V7VHzii7Uh4aHoqH"
+B = "z6MkntaQFR9zY9LjFFWSCVgKz66kj1oWKiGx3tZQta2UHuWH"
+NOTES = "rad:z3gavCdYbXD4nt67k8tfP9vAEArdE"
+
 
 def call(path, request=b""):
     """A connection on which `request`, bytes or a dict, has been sent."""

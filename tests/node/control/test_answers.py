@@ -14,12 +14,9 @@ from radkit.lab.relay import Relay
 from radkit.node.control.answers import SUBSCRIBER_BACKLOG
 from radkit.trace.events import service
 from radkit.trace.reading import read_trace
-from tests.support.control import EVENT_LINES, EXCHANGES, answer, call, exchange, leaves
+from tests.support.control import EVENT_LINES, EXCHANGES, NOTES, A, B, answer, call, exchange, leaves
 from tests.support.repos import Source
 
-A = "z6Mkv1o2GEgtXjFdEMfLtupcKhGRydM8V7VHzii7Uh4aHoqH"
-B = "z6MkntaQFR9zY9LjFFWSCVgKz66kj1oWKiGx3tZQta2UHuWH"
-NOTES = "rad:z3gavCdYbXD4nt67k8tfP9vAEArdE"
 DOCS = "rad:z2Y1883G6iTcdjufSm71Rc1bpK643"
 FOR_EVER = {"secs": 2**64 - 1, "nanos": 0}
 
