@@ -9,6 +9,10 @@ class Channel(Protocol):
     Every call crosses threads, so prefer few, large writes.
     """
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether `receive` would return, or fail, without waiting."""
+
     def receive(self) -> bytes:
         """Whatever has arrived, waiting for at least a byte. Empty once the peer has ended the stream."""
 

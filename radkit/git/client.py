@@ -128,7 +128,7 @@ class Conversation:
         return refs
 
     def _pack_chunks(self) -> Iterator[bytes]:
-        """The pack, with the packets that have already arrived joined up."""
+        """The pack, with the packets that have already arrived joined up. A pause is an empty chunk."""
         batch: list[memoryview] = []
         size = 0
         while (packet := self._packets.read()) is not Mark.FLUSH:
@@ -142,7 +142,10 @@ class Conversation:
             if size >= CHUNK_SIZE or (batch and not self._packets.holds_whole_packet):
                 yield b"".join(batch)
                 batch, size = [], 0
-        yield b"".join(batch)
+            if not self._packets.holds_whole_packet and not self._channel.is_readable:
+                yield b""
+        if batch:
+            yield b"".join(batch)
 
 
 def _command(name: str, arguments: list[str]) -> bytes:

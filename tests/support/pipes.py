@@ -1,6 +1,7 @@
 """Channels for Git conversations that need no node: to real `git`, to a thread, or to a script."""
 
 import os
+import select
 import socket
 import subprocess
 import threading
@@ -13,6 +14,10 @@ class SocketChannel:
     def __init__(self, connection):
         self.connection = connection
         self.sends = 0
+
+    @property
+    def is_readable(self):
+        return bool(select.select([self.connection], [], [], 0)[0])
 
     def receive(self):
         try:
@@ -34,6 +39,8 @@ class SocketChannel:
 
 class ScriptedChannel:
     """Delivers `data` in pieces of `step` bytes, whatever is sent, and then ends."""
+
+    is_readable = False
 
     def __init__(self, data, step=1 << 16):
         self._pieces = (data[at : at + step] for at in range(0, len(data), step))

@@ -121,6 +121,10 @@ class MemoryChannel:
         self._inbox, self._outbox = inbox, outbox
         self.sent = []
 
+    @property
+    def is_readable(self):
+        return not self._inbox.empty()
+
     def receive(self):
         try:
             data = self._inbox.get(timeout=30)

@@ -1,12 +1,17 @@
 """Working out the id of every object in a pack, while the rest of the pack is still on its way.
 
-Ids are computed from the bytes that were received, so no object can pass for another. A delta's base has
-nearly always just gone by and is still in memory, which makes one pass enough. dulwich's `add_thin_pack`
-waits for the whole pack, and then takes 1.4 times as long as this does together with checking the links.
+Ids are computed from the bytes that were received, so no object can pass for another. A whole object is
+hashed as it comes. Deltas are put aside, and resolved a *family* at a time: a base, the deltas on it, the
+deltas on those, and so on. That way each base is at hand just when it is needed, however far apart the
+family lies in the pack. We turn to the deltas whenever the network leaves us idle, or too many have piled up.
+
+dulwich's `add_thin_pack` waits for the whole pack, and then takes nearly twice as long as this does together
+with checking the links.
 """
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable
 from hashlib import sha1
 from pathlib import Path
 
@@ -14,7 +19,7 @@ from radkit.git.pack.cache import ITEM_WEIGHT, Cache
 from radkit.git.pack.delta import patch
 from radkit.git.pack.files import Source, spill
 from radkit.git.pack.format import BLOB, OFFSET_DELTA, PREAMBLES, Stream, corrupt
-from radkit.git.pack.intake import Intake
+from radkit.git.pack.intake import Entry, Intake
 from radkit.git.pack.limits import MAX_DELTA_DEPTH, MAX_IN_MEMORY, LargeObjectError, Limits
 from radkit.git.pack.links import Links
 from radkit.git.pack.reader import Reader
@@ -24,11 +29,12 @@ from radkit.protocol.worker import FetchError
 Progress = Callable[[int, int, int], None]
 """Is told the bytes so far, the objects so far, and the number of objects in all."""
 
-_UNRESOLVED = b""
-_RECENT_BYTES = 16 << 20
+Place = int | bytes
+"""How a delta names its base: by its offset in the pack, or by its id."""
 
-Base = tuple[int, bytes, int, int]
-"""An object's kind and content, its depth, and its family: the offset of the whole object under its chain."""
+_UNRESOLVED = b""
+_HELD_BYTES = 32 << 20
+"""For the entries that are put aside, and again for a family's bases. The rest is read from the spool."""
 
 
 class Indexer:
@@ -38,129 +44,147 @@ class Indexer:
         self.pack = ReceivedPack(scratch, outside, limits.deltas)
         self.links = Links(limit=0)
         self._scratch, self._outside, self._limits, self._progress = scratch, outside, limits, progress
-        self._listing = self.pack.listing()
         self._count = 0
         self._depths = array("H")
-        self._recent: Cache[Base] = Cache(_RECENT_BYTES)
-        self._recent_large: Cache[Source] = Cache(2)
-        self._waiting: dict[int | bytes, list[int]] = {}
-        """The numbers of deltas whose base is not known yet, by the offset or the id of that base."""
+        self._waiting: dict[Place, list[int]] = {}
+        """The numbers of the unresolved deltas, by their base."""
+        self._awaited: list[Place] = []
+        """The keys that `_waiting` has gained since we last turned to the deltas."""
+        self._held: dict[int, bytes] = {}
+        """The inflated entries that have come since then, by number."""
+        self._held_bytes = 0
+        self._large: Cache[Source] = Cache(2)
+        """By number, on disk. Without these, each link of a chain would start again from the bottom."""
 
     def run(self, chunks: Iterable[bytes]) -> ReceivedPack:
+        """An empty chunk says that the next one has yet to arrive."""
         pack = self.pack
         intake = Intake(chunks, pack.spool, self._limits.inflation, self._arrived)
         self._count = intake.header()
         # A pack that points mostly out of itself is quicker to walk than to judge as a whole.
         self.links = Links(limit=2 * self._count)
-        entries = intake.entries(self._count, pack.crcs.append)
-        for number, (offset, kind, size, base, data) in enumerate(entries):
-            pack.ids.append(_UNRESOLVED)
-            pack.offsets.append(offset)
-            self._depths.append(0)
-            if kind >= OFFSET_DELTA:
-                self._take_delta(number, offset - base if isinstance(base, int) else base, data)
-            elif isinstance(data, bytes):
-                self._resolve(number, (kind, data, 0, offset))
-            else:
-                self._resolve_large(number, Stream(kind, size, data), 0)
+        self._take(intake.entries(self._count, pack.crcs.append))
         end, pack.checksum = intake.trailer()
         pack.offsets.append(end)
-        self._resolve_waiting()
+        self._resolve_deltas(list(self._waiting))
+        self._resolve_thin_deltas()
         return pack
 
     def _arrived(self, size: int) -> None:
-        self._limits.earn(size)
-        self._progress(self.pack.spool.size, len(self.pack.ids), self._count)
+        if size:
+            self._limits.earn(size)
+            self._progress(self.pack.spool.size, len(self.pack.ids), self._count)
+        else:
+            self._resolve_deltas(self._awaited)
 
-    def _take_delta(self, number: int, place: int | bytes, delta: bytes | Iterator[bytes]) -> None:
-        """Resolve a delta whose base is at an offset or has an id, or else leave it for the end."""
-        if not isinstance(delta, bytes):
-            for _ in delta:  # It is too large to keep, and will be read again from the spool.
-                pass
-            delta = b""
-        offset = place if isinstance(place, int) else self.pack.places.get(place)
-        base = None if offset is None else self._recent.get(offset)
-        if base is not None and delta:
-            kind, data, depth, family = base
-            try:
-                data = patch(data, delta)
-            except LargeObjectError:
-                pass
+    def _take(self, entries: Iterable[Entry]) -> None:
+        ids, offsets, waiting = self.pack.ids, self.pack.offsets, self._waiting
+        for number, (offset, kind, size, base, data) in enumerate(entries):
+            ids.append(_UNRESOLVED)
+            offsets.append(offset)
+            self._depths.append(0)
+            if not isinstance(data, bytes):
+                self._take_large(number, Stream(kind, size, data))
             else:
-                self._limits.deltas.spend(len(data))
-                self._resolve(number, (kind, data, depth + 1, family))
-                return
-        if offset is None or self.pack.ids[self._listing.number_at(offset)] is _UNRESOLVED:
-            self._waiting.setdefault(place, []).append(number)
-        else:
-            self._rebuild(number, offset)
+                self._held[number] = data
+                self._held_bytes += size + ITEM_WEIGHT
+                if kind < OFFSET_DELTA:
+                    self._record(number, kind, data, number)
 
-    def _resolve_waiting(self) -> None:
-        """Deal with deltas that came before their bases, and then with those of a thin pack."""
-        pack = self.pack
-        place: int | bytes
-        for place in [place for place in self._waiting if place in pack.places]:
-            self._release(place)
-        for place in list(self._waiting):
-            if isinstance(place, bytes) and place in self._waiting and place in self._outside:
-                pack.borrowed.add(place)
-                self._release(place)
-        for place in self._waiting:
-            if isinstance(place, bytes):
-                raise corrupt(f"a delta's base {place.hex()} is missing, or its deltas form a loop")
+            if kind >= OFFSET_DELTA:
+                place = offset - base if isinstance(base, int) else base
+                if place in waiting:
+                    waiting[place].append(number)
+                else:
+                    waiting[place] = [number]
+                    self._awaited.append(place)
+            if self._held_bytes > _HELD_BYTES:
+                self._resolve_deltas(self._awaited)
 
-    def _release(self, base: int | bytes) -> None:
-        """Resolve all that waits for `base`, depth first, so that each base is still in the cache."""
-        pack = self.pack
-        ready = [(number, base) for number in self._waiting.pop(base, [])]
-        while ready:
-            number, base = ready.pop()
-            self._rebuild(number, pack.places.get(base) if isinstance(base, bytes) else base)
-            for place in (pack.offsets[number], pack.ids[number]):
-                ready += [(waiter, place) for waiter in self._waiting.pop(place, [])]
-
-    def _rebuild(self, number: int, base_offset: int | None) -> None:
-        """Resolve a delta the slow way, from the spool. A base without an offset is a borrowed one."""
-        offset = self.pack.offsets[number]
-        depth = 1 if base_offset is None else self._depths[self._listing.number_at(base_offset)] + 1
-        large_base = None if base_offset is None else self._recent_large.get(base_offset)
-        if large_base is not None:
-            stream = Stream(BLOB, *self.pack.patch_large_at(offset, large_base))
-        else:
-            stream = self.pack.stream_at(offset)
-        if stream.size <= MAX_IN_MEMORY:
-            self._resolve(number, (stream.kind, b"".join(stream.chunks), depth, offset))
-        else:
-            # Keep the result on disk, or each link of a chain would start again from the bottom.
-            copy = spill(self._scratch, stream.chunks)
-            self._recent_large.put(offset, copy, 1)
-            self._resolve_large(number, Stream(stream.kind, copy.size, copy.chunks(0, copy.size)), depth)
-
-    def _resolve(self, number: int, resolved: Base) -> None:
-        kind, data, depth, family = resolved
-        digest = sha1(PREAMBLES[kind] % len(data))
-        digest.update(data)
-        offset = self._record(number, digest.digest(), kind, depth)
-        self._recent.put(offset, resolved, len(data) + ITEM_WEIGHT)
-        if kind != BLOB:
-            self.links.add(kind, data, family)
-
-    def _resolve_large(self, number: int, stream: Stream, depth: int) -> None:
+    def _take_large(self, number: int, stream: Stream) -> None:
+        if stream.kind >= OFFSET_DELTA:
+            deque(stream.chunks, maxlen=0)  # It will be read again from the spool.
+            return
         if stream.kind != BLOB:
             raise LargeObjectError(stream.size)
         digest = sha1(PREAMBLES[BLOB] % stream.size)
         for chunk in stream.chunks:
             digest.update(chunk)
-        self._record(number, digest.digest(), BLOB, depth)
+        self.pack.identify(number, digest.digest(), BLOB)
 
-    def _record(self, number: int, oid: bytes, kind: int, depth: int) -> int:
-        """Enter an object in the pack's tables, and return its offset."""
-        if depth > MAX_DELTA_DEPTH:
-            raise FetchError("limit", f"a chain of deltas passes the limit of {MAX_DELTA_DEPTH}")
+    def _resolve_deltas(self, places: Iterable[Place]) -> None:
+        """Resolve what waits for those of `places` that are known by now, and let go of all that is held."""
         pack = self.pack
-        offset = pack.offsets[number]
-        pack.ids[number] = oid
-        pack.places.setdefault(oid, offset)
-        pack.kinds[oid] = kind
-        self._depths[number] = depth
-        return offset
+        for place in places:
+            if place in self._waiting and (offset := pack.find(place) if isinstance(place, bytes) else place):
+                base = pack.listing().number_at(offset)
+                if pack.ids[base] is not _UNRESOLVED:
+                    self._resolve_family(base)
+        self._awaited, self._held, self._held_bytes = [], {}, 0
+
+    def _resolve_thin_deltas(self) -> None:
+        """Only at the end is it certain that a base is not in the pack, and has to be borrowed."""
+        for place in list(self._waiting):
+            if isinstance(place, bytes) and place in self._waiting and place in self._outside:
+                self.pack.borrowed.add(place)
+                for number in self._waiting.pop(place):
+                    self._depths[number] = 1
+                    self._rebuild(number, base=None)
+                    self._resolve_family(number)
+        if self._waiting:
+            missing = next((place.hex() for place in self._waiting if isinstance(place, bytes)), "")
+            raise corrupt(f"a delta's base {missing} is missing, or its deltas form a loop")
+
+    def _resolve_family(self, root: int) -> None:
+        ids, offsets, waiting, held = self.pack.ids, self.pack.offsets, self._waiting, self._held
+        kind, is_more_to_come = self.pack.kinds[ids[root]], len(ids) < self._count
+        bases, bases_bytes = [(root, held.get(root, b""))], 0
+        while bases:
+            base, content = bases.pop()  # Its content is empty if it is not at hand.
+            bases_bytes -= len(content)
+            depth = self._depths[base] + 1
+            for number in waiting.pop(offsets[base], []) + waiting.pop(ids[base], []):
+                if depth > MAX_DELTA_DEPTH:
+                    raise FetchError("limit", f"a chain of deltas passes the limit of {MAX_DELTA_DEPTH}")
+                self._depths[number] = depth
+                delta = held.pop(number, None)
+                try:
+                    data = patch(content, delta) if content and delta else None
+                except LargeObjectError:
+                    data = None
+                if data is None:
+                    data = self._rebuild(number, base)
+                else:
+                    self._limits.deltas.spend(len(data))
+                    self._record(number, kind, data, root)
+                    if is_more_to_come:
+                        self.pack.remember(offsets[number], kind, data)
+
+                if offsets[number] in waiting or ids[number] in waiting:
+                    data = data if bases_bytes < _HELD_BYTES else b""
+                    bases.append((number, data))
+                    bases_bytes += len(data)
+
+    def _rebuild(self, number: int, base: int | None) -> bytes:
+        """Resolve a delta the slow way, from the spool. Return its result, unless that is large."""
+        offset = self.pack.offsets[number]
+        large_base = None if base is None else self._large.get(base)
+        if large_base is not None:
+            stream = Stream(BLOB, *self.pack.patch_large_at(offset, large_base))
+        else:
+            stream = self.pack.stream_at(offset)
+        if stream.size <= MAX_IN_MEMORY:
+            data = b"".join(stream.chunks)
+            self._record(number, stream.kind, data, number)
+            return data
+        copy = spill(self._scratch, stream.chunks)
+        self._large.put(number, copy, 1)
+        self._take_large(number, Stream(stream.kind, copy.size, copy.chunks(0, copy.size)))
+        return b""
+
+    def _record(self, number: int, kind: int, data: bytes, family: int) -> None:
+        digest = sha1(PREAMBLES[kind] % len(data))
+        digest.update(data)
+        self.pack.identify(number, digest.digest(), kind)
+        if kind != BLOB:
+            self.links.add(kind, data, family)

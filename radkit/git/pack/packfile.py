@@ -38,8 +38,9 @@ _FIRST_READ = 1024
 class Pack(ABC):
     """Entries, and a way to find them. `scratch` is a folder for the temporary files of large objects."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, contents: Cache[tuple[int, bytes]]) -> None:
         self._key = next(_keys)
+        self._contents = contents
         self._scratch = scratch
 
     @abstractmethod
@@ -64,11 +65,10 @@ class Pack(ABC):
         """An object's kind and content. Raises `LargeObjectError` where only `stream_at` will do."""
         deltas: list[tuple[int, bytes]] = []
         held = 0
-        while (found := _contents.get(self._key + offset)) is None:
+        while (found := self._contents.get(self._key + offset)) is None:
             kind, base, data = self._inflate_entry(offset)
             if kind < OFFSET_DELTA:
-                found = kind, data
-                _contents.put(self._key + offset, found, len(data) + ITEM_WEIGHT)
+                found = self.remember(offset, kind, data)
                 break
             held += len(data)
             deltas.append((offset, data if held <= MAX_IN_MEMORY else b""))  # The rest are read again.
@@ -80,9 +80,14 @@ class Pack(ABC):
 
         while deltas:
             offset, delta = deltas.pop()
-            found = found[0], patch(found[1], delta or self._inflate_entry(offset)[2])
+            found = self.remember(offset, found[0], patch(found[1], delta or self._inflate_entry(offset)[2]))
             self._spend(len(found[1]))
-            _contents.put(self._key + offset, found, len(found[1]) + ITEM_WEIGHT)
+        return found
+
+    def remember(self, offset: int, kind: int, data: bytes) -> tuple[int, bytes]:
+        """Keep an object for a while, as it may be the base of the next."""
+        found = kind, data
+        self._contents.put(self._key + offset, found, len(data) + ITEM_WEIGHT)
         return found
 
     def stream_at(self, offset: int) -> Stream:
@@ -178,7 +183,7 @@ class StoredPack(Pack):
     """A pack of the repository. Its methods raise `FileNotFoundError` once a repack has removed it."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path.parent)
+        super().__init__(path.parent, _contents)
         self.path = path
         status = path.stat()
         self.size, self.written_at = status.st_size, status.st_mtime_ns

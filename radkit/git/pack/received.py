@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha1
 from pathlib import Path
 
+from radkit.git.pack.cache import Cache
 from radkit.git.pack.files import Spool
 from radkit.git.pack.format import PACK_HEADER, Stream, pack_header
 from radkit.git.pack.index import Listing, encode_index
@@ -12,12 +13,14 @@ from radkit.git.pack.limits import Budget
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
 
+_RECENT_BYTES = 16 << 20
+
 
 class ReceivedPack(Pack):
     """The pack's bytes, and the tables that `Indexer` fills in. Thin deltas have their bases `outside`."""
 
     def __init__(self, scratch: Path, outside: Reader, budget: Budget) -> None:
-        super().__init__(scratch)
+        super().__init__(scratch, Cache(_RECENT_BYTES))
         self.spool = Spool(scratch)
         self.checksum = b""
 
@@ -41,6 +44,11 @@ class ReceivedPack(Pack):
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def identify(self, number: int, oid: bytes, kind: int) -> None:
+        self.ids[number] = oid
+        self.places.setdefault(oid, self.offsets[number])
+        self.kinds[oid] = kind
 
     def find(self, oid: bytes) -> int | None:
         return self.places.get(oid)
