@@ -41,12 +41,12 @@ class ClosureFile:
                 return msgspec.msgpack.decode(body, type=Closure)
         return None
 
-    def would_gain_from(self, closure: Closure) -> bool:
-        """A pull's closure must not displace a clone's, so a much smaller one is turned down."""
+    def size(self) -> int:
+        """About how many objects the saved closure has."""
         try:
-            return 2 * len(closure.objects) * _BYTES_PER_OBJECT > self.path.stat().st_size
+            return self.path.stat().st_size // _BYTES_PER_OBJECT
         except OSError:
-            return True
+            return 0
 
     def save(self, closure: Closure) -> None:
         body = msgspec.msgpack.encode(closure, enc_hook=bytes)  # The hook is for `Oid`.

@@ -67,6 +67,7 @@ class Incoming(_Overlay):
         """Of all that was received."""
         self._complete: dict[bytes, int] = {}
         """The kinds of the objects that have been proved complete."""
+        self._complete_packs: set[ReceivedPack] = set()
         self._wasted: Counter[_Purpose] = Counter()
         objects.folder.sweep()
 
@@ -89,7 +90,7 @@ class Incoming(_Overlay):
             indexer.pack.spool.close()
             raise
         self._received += (pack,)
-        self._kinds |= pack.kinds
+        self._kinds = _merged(self._kinds, pack.kinds)
         if len(pack) >= _MANY_OBJECTS and (targets := indexer.links.targets()) is not None:
             self._judge_whole(pack, targets)
         return pack.spool.size, len(pack)
@@ -108,33 +109,32 @@ class Incoming(_Overlay):
 
     def accept(self) -> None:
         """Add what was received to the repository: all of it if all is complete, else what passed a check."""
-        keep = set(self._kinds)
-        if not self.is_complete(keep.difference(self._complete)):
-            keep = {oid for oid in keep if oid in self._complete}
-
-        if keep and len(keep) == sum(map(len, self._received)) and self._are_joinable():
+        doubtful = {oid for pack in self._received if pack not in self._complete_packs for oid in pack.ids}
+        unsound = set() if self.is_complete(doubtful) else doubtful.difference(self._complete)
+        if not unsound and self._are_joinable():
             with Spool(self._objects.folder.path) as spool:
                 self._objects.folder.install(spool, *join_packs(self._received, spool))
         else:
-            self._store(keep)
-        self._objects.reach.save()
+            self._store_all_but(unsound)
         self._discard()
 
     def _are_joinable(self) -> bool:
         is_small = sum(pack.spool.size for pack in self._received) <= _SMALL_FETCH
-        return is_small and all(pack.stands_alone for pack in self._received)
+        has_each_once = 0 < len(self._kinds) == sum(map(len, self._received))
+        return is_small and has_each_once and all(pack.stands_alone for pack in self._received)
 
-    def _store(self, keep: set[bytes]) -> None:
-        """Large packs stay as they are if they can, and the rest of `keep` is written as a new one."""
-        as_they_are = []
-        for pack in sorted(self._received, key=lambda pack: -pack.spool.size):
-            if pack.spool.size >= _SMALL_PACK and pack.stands_alone and keep.issuperset(pack.ids):
-                keep.difference_update(pack.ids)
+    def _store_all_but(self, unsound: set[bytes]) -> None:
+        """Large packs stay as they are if they can, and the rest is written as a new one."""
+        as_they_are, rest = [], set[bytes]()
+        for pack in self._received:
+            if pack.spool.size >= _SMALL_PACK and pack.stands_alone and pack.kinds.keys().isdisjoint(unsound):
                 as_they_are.append(pack)
-        if keep:
+            else:
+                rest.update(pack.ids)
+        if rest := rest - unsound:
             # A stored pack must hold the bases of its deltas. The next repack drops these second copies.
             bases = {oid for pack in self._received for oid in pack.borrowed if self._is_sound(oid)}
-            self._objects.store(self, keep | bases)
+            self._objects.store(self, rest | bases)
         for pack in as_they_are:
             index = encode_index(pack.listing(), pack.crcs, pack.checksum)
             self._objects.folder.install(pack.spool, pack.checksum, index)
@@ -173,20 +173,33 @@ class Incoming(_Overlay):
         Hashes allow no cycles. So if every link leads to the right kind of object in the pack, or to a
         complete one outside it, everything in the pack is complete. Otherwise `check` finds out what is.
         """
-        kinds = pack.kinds
-        outward = [(oid, kind) for kind, oids in targets.items() for oid in oids if kinds.get(oid) != kind]
+        kinds, tips = pack.kinds, []
+        for oid, kind in kinds.items():
+            try:
+                targets[kind].remove(oid)
+            except KeyError:
+                tips.append(oid)
+        outward = [(oid, kind) for kind, oids in targets.items() for oid in oids]
         if any(oid in kinds for oid, _ in outward):
             return
         try:
             self._prove(outward, "asking")
         except FetchError:
             return
-        self._complete |= kinds
+        self._complete = _merged(self._complete, kinds)
+        self._complete_packs.add(pack)
         # We also know just what the pack's unreferenced objects reach, which saves a walk when we serve it.
-        tips = frozenset(kinds).difference(*targets.values())
-        self._objects.reach.remember(Closure(tips, frozenset(oid for oid, _ in outward), kinds))
+        self._objects.reach.remember(Closure(frozenset(tips), frozenset(oid for oid, _ in outward), kinds))
 
     def _discard(self) -> None:
         for pack in self._received:
             pack.spool.close()
-        self._received, self._kinds, self._complete = (), {}, {}
+        self._received, self._kinds, self._complete, self._complete_packs = (), {}, {}, set()
+
+
+def _merged(ours: dict[bytes, int], new: dict[bytes, int]) -> dict[bytes, int]:
+    """`ours` with `new` added. Copying a large dictionary is several times quicker than filling one."""
+    if len(new) > len(ours):
+        return new | ours
+    ours |= new
+    return ours

@@ -74,6 +74,7 @@ class Objects(Reader):
             incoming.receive(PackWriter(origin, selection).chunks())
             incoming.check(wants)
             incoming.accept()
+        self.reach.save()
 
     def store(self, reader: Reader, objects: Collection[bytes], packs: Sequence[Pack] | None = None) -> Path:
         """Write `objects` as one new pack, unchecked, taking them from `packs` where it can."""
@@ -84,7 +85,8 @@ class Objects(Reader):
             return self.folder.install(spool, writer.checksum, writer.index())
 
     def maintain(self) -> bool:
-        """Merge small packs and loose objects if they have piled up, and say whether they had."""
+        """Save what is known, and merge small packs and loose objects. Say whether they had piled up."""
+        self.reach.save()
         with self._repacking:
             packs = self.folder.crowded()
             loose = []

@@ -15,8 +15,8 @@ from radkit.git.pack.writer import Selection
 
 # In objects. Walking takes about 5 µs for each, and loading a saved closure about 0.1 µs.
 _WORTH_KEEPING = 200
-_WORTH_SAVING = 2000
 _SHORT_WALK = 300
+_LOADED_PER_STEP = 50
 
 _PATIENCE_SECONDS = 10
 
@@ -46,11 +46,13 @@ class Reach:
         pulse: Callable[[], None] = lambda: None,
     ) -> Selection:
         """`wants` themselves, and what they reach that `haves` do not. All `haves` must be present."""
-        is_unread = all(_size(known) < _WORTH_SAVING for known in self._kept()) and self.file.path.exists()
+        saved = self.file.size()
+        is_unread = saved > 2 * max(map(_size, self._kept()), default=0)
         if is_unread or self._walking.locked():
             # A small pull is over sooner than the file is read, or than another peer's walk ends.
+            steps = min(_SHORT_WALK, saved // _LOADED_PER_STEP) if is_unread else _SHORT_WALK
             with suppress(_LongWalkError):
-                return self._select(reader, wants, haves, _giving_up_after(_SHORT_WALK))
+                return self._select(reader, wants, haves, _giving_up_after(steps))
         with self._turn(pulse):
             if is_unread:
                 self._keep(self.file.load() or _NOTHING)
@@ -124,7 +126,8 @@ class Reach:
             _closures.put(self._key, kept, sum(map(_size, kept)))
 
     def _mark_unsaved(self, closure: Closure, work: int) -> None:
-        if work >= _WORTH_SAVING and self.file.would_gain_from(closure):
+        # A pull's closure must not displace a clone's.
+        if work >= _WORTH_KEEPING and 2 * _size(closure) > self.file.size():
             self._unsaved = closure
 
 
