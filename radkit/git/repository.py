@@ -103,6 +103,15 @@ class Repository:
                     journal.finish(self.refs)
             return self.objects.maintain()
 
+    def prepare_to_serve(self, pulse: Callable[[], None]) -> bool:
+        """Work out what a clone is bound to ask for, if that is worth while. Tell whether it was."""
+        reach = self.objects.reach
+        if not reach.is_worth_preparing(self.objects) or (head := self.refs.get(refnames.HEAD)) is None:
+            return False
+        reach.select(self.objects, [head], (), pulse)
+        reach.save()
+        return True
+
     def recover(self) -> None:
         """See the latest transaction to its end: flush its files, and mend whatever a crash did to it."""
         if journal.is_unfinished(self.refs):

@@ -5,7 +5,6 @@
 
 import os
 import resource
-import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
@@ -14,6 +13,7 @@ from random import SystemRandom
 from radkit.git.storage import Storage
 from radkit.node.dialler import Dialled, TcpDialler
 from radkit.node.disk import DiskThreads
+from radkit.node.groundwork import Groundwork
 from radkit.node.handle import Handle
 from radkit.node.home import Home
 from radkit.node.reactor import Controller, Reactor, TcpListener, Transport
@@ -29,9 +29,6 @@ from radkit.protocol.service.service import Service
 from radkit.protocol.signing import Signer
 from radkit.trace.bus import Bus
 from radkit.trace.events.node import NodeStarted, NodeStopped, Problem
-
-WARM_UP_AFTER = 0.05
-"""Seconds after the start at which Git's modules are imported, so that neither it nor a fetch waits."""
 
 
 class ListenError(RadkitError):
@@ -87,7 +84,9 @@ class Engine:
             )
             for problem in (*self.policies.problems, *nodes.problems):
                 tracer.emit(Problem("database", problem))
-            service = self._service_type(context, self.storage.scan(tracer))
+            stored = self.storage.scan(tracer)
+            served = [info.rid for info in stored if info.public and context.policies.is_seeded(info.rid)]
+            service = self._service_type(context, stored)
 
             reactor = Reactor(tracer)
             self.controller = reactor.controller
@@ -120,10 +119,8 @@ class Engine:
             self.handle.open(reactor.controller)
             reactor.start(self.wire, self._reactor_ended)
 
-            warm_up = threading.Timer(WARM_UP_AFTER, work.warm_up)
-            warm_up.start()
-            parts.callback(warm_up.join)
-            parts.callback(warm_up.cancel)
+            groundwork = Groundwork(self.storage, served, workers.is_busy, self.bus.tracer("groundwork"))
+            parts.callback(groundwork.stop)
             self._parts = parts.pop_all()
 
     def stop(self) -> None:

@@ -33,11 +33,6 @@ class GitWork:
         self._storage = storage
         self._policies = policies
 
-    @staticmethod
-    def warm_up() -> None:
-        import radkit.git.fetch
-        import radkit.git.serve  # noqa: F401
-
     def run(self, task: Task, tracer: Tracer) -> Fetched | Served:
         from radkit.git.fetch import fetch
         from radkit.git.serve import serve
@@ -74,6 +69,9 @@ class WorkerPool(TaskChannel):
                 return False
             self._arrived[role].notify()
         return True
+
+    def is_busy(self) -> bool:
+        return bool(self.running)
 
     def stop(self) -> None:
         """Wait for the workers, whose streams must have been closed."""

@@ -13,6 +13,9 @@ from radkit.git.pack.skimmer import Skimmer
 from radkit.git.pack.walk import Walk
 from radkit.git.pack.writer import Selection
 
+MAX_PREPARED = 300_000
+"""A repository with more objects is not walked until a peer asks, because of the memory that it takes."""
+
 # In objects. Walking takes about 5 µs for each, and loading a saved closure about 0.1 µs.
 _WORTH_KEEPING = 200
 _SHORT_WALK = 300
@@ -57,6 +60,10 @@ class Reach:
             if is_unread:
                 self._keep(self.file.load() or _NOTHING)
             return self._select(reader, wants, haves, pulse)
+
+    def is_worth_preparing(self, reader: Reader) -> bool:
+        """Whether to walk before anybody has asked."""
+        return not self.file.size() and _WORTH_KEEPING <= sum(map(len, reader.packs())) <= MAX_PREPARED
 
     def remember(self, closure: Closure) -> None:
         """Take note of a closure that was worked out elsewhere."""
