@@ -53,4 +53,4 @@ class ClosureFile:
         with suppress(OSError), Spool(self._scratch) as spool:
             self.path.parent.mkdir(exist_ok=True)
             spool.write(body + sha1(body).digest())
-            spool.save_as(self.path)
+            spool.save_as(self.path, durably=False)

@@ -73,6 +73,7 @@ class Spool(Source):
         super().__init__()
         self._folder = folder
         self._path: Path | None = None
+        self._synced = -1
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
@@ -83,11 +84,15 @@ class Spool(Source):
 
     def sync(self) -> None:
         """Wait until all that was written is on the disk."""
-        os.fsync(self._file())
+        if self._synced != self.size:
+            os.fsync(self._file())
+            self._synced = self.size
 
-    def save_as(self, path: Path) -> None:
-        """Give the file its name, which is the end of the spool. To outlast a power cut, `sync` it first."""
+    def save_as(self, path: Path, *, durably: bool = True) -> None:
+        """Give the file its name, which is the end of the spool."""
         self._file()
+        if durably:
+            self.sync()
         if self._path is not None:
             self._path.replace(path)
             self._path = None

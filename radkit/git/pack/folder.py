@@ -58,7 +58,6 @@ class PackFolder:
         # Both are written before either is named, so that a full disk leaves neither.
         with Spool(self.path) as index_file:
             index_file.write(index)
-            pack.sync()
             index_file.sync()
             pack.save_as(path)
             index_file.save_as(path.with_suffix(".idx"))

@@ -1,10 +1,11 @@
 """Reading objects out of one pack, by following each chain of deltas down to a whole object and back up."""
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+
+from zlib_ng import zlib_ng
 
 from radkit.git.pack.cache import ITEM_WEIGHT, Cache
 from radkit.git.pack.delta import patch, patch_large
@@ -119,14 +120,14 @@ class Pack(ABC):
         kind, size, base, at = parse_entry_header(head, 0)
         if size > MAX_IN_MEMORY:
             raise LargeObjectError(size)
-        inflater = zlib.decompressobj()
+        inflater = zlib_ng.decompressobj()
         try:
             data = inflater.decompress(head[at:], size + 1)
             offset += len(head)
             while not inflater.eof and len(data) <= size and (more := source.read(offset, size + 1024)):
                 data += inflater.decompress(more, size + 1 - len(data))
                 offset += len(more)
-        except zlib.error as error:
+        except zlib_ng.error as error:
             raise corrupt(f"an object does not inflate ({error})") from None
         if len(data) != size:
             raise corrupt("an object is not of the size that it declares")

@@ -18,6 +18,7 @@ MAX_PREPARED = 300_000
 
 # In objects. Walking takes about 5 µs for each, and loading a saved closure about 0.1 µs.
 _WORTH_KEEPING = 200
+_WORTH_SAVING_UNASKED = 2000
 _SHORT_WALK = 300
 _LOADED_PER_STEP = 50
 
@@ -68,7 +69,8 @@ class Reach:
     def remember(self, closure: Closure) -> None:
         """Take note of a closure that was worked out elsewhere."""
         self._keep(closure)
-        self._mark_unsaved(closure, work=len(closure.objects))
+        if _size(closure) >= _WORTH_SAVING_UNASKED:
+            self._mark_unsaved(closure, work=_size(closure))
 
     def save(self) -> None:
         """Write down what took long to work out. Only for repositories that are the node's to write to."""

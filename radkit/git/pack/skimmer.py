@@ -4,12 +4,12 @@
 list the packs first and then go straight to each entry, which takes a third off the walk.
 """
 
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
 from dulwich.errors import ApplyDeltaError
 from dulwich.pack import apply_delta
+from zlib_ng import zlib_ng
 
 from radkit.git.pack.cache import ITEM_WEIGHT
 from radkit.git.pack.files import Source
@@ -53,7 +53,7 @@ class Skimmer(Reader):
                 found, data = table.read_at(offset)
                 if found == kind:
                     return data
-            except (_UnusualEntryError, zlib.error, ApplyDeltaError):
+            except (_UnusualEntryError, zlib_ng.error, ApplyDeltaError):
                 pass
         return self._reader.content(oid, kind)
 
@@ -85,7 +85,7 @@ class _Table:
             kind, size, base, at = parse_entry_header(block, start)
             if isinstance(base, bytes) or base >= offset or size > (_LONGEST_DELTA if base else CHUNK_SIZE):
                 raise _UnusualEntryError
-            data = zlib.decompress(block[at : at + size + 128], zlib.MAX_WBITS, size + 1)
+            data = zlib_ng.decompress(block[at : at + size + 128], zlib_ng.MAX_WBITS, size + 1)
             if not base:
                 found = self._remember(offset, kind, data)
                 break
