@@ -81,7 +81,7 @@ def _parse_mode(digits: bytes) -> tuple[int, int | None]:
 class TreeScanner:
     """Splits many trees, spending little on the entries that they share, which is nearly all of them."""
 
-    _NARROW = 256
+    _NARROW = 512
     """A tree with more bytes than this is quicker to compare with its last version than to split."""
     _REMEMBERED_BYTES = 4 << 20
     _MAX_CHANGES = 12

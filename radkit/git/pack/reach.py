@@ -107,7 +107,8 @@ class Reach:
 
         # A closure can stand in for a part of the walk if the peer lacks it, and wants each of its tips.
         lacking = [known for known in self._kept() if known.objects.keys().isdisjoint(haves)]
-        for known in [*sorted(lacking, key=_size, reverse=True), _NOTHING]:
+        lacking.sort(key=lambda known: (known.tips.issubset(wants), _size(known)), reverse=True)
+        for known in [*lacking, _NOTHING]:
             above = walk_from(wants, known.objects)
             if not above.met or known.tips <= above.met:
                 break
