@@ -131,3 +131,21 @@ def test_verdicts_on_strangers_repositories_leave_room_for_those_on_ours(monkeyp
     for rid in (Y, Z, X):
         table.receive(A, table.refs(A, rid, 1))
     assert list(table.service.verdicts.latest) == [Y, X]
+
+
+def test_a_save_waits_for_the_end_of_a_burst_but_no_longer_than_a_second():
+    table = Table()
+    table.connect(A)
+    table.wait(2)
+
+    def saves_during_a_burst(seconds):
+        table.saves.clear()
+        for number in range(round(seconds * 50)):
+            table.receive(A, table.inventory(A, RepoId(number.to_bytes(20))))
+            table.wait(0.02)
+        return len(table.saves)
+
+    assert saves_during_a_burst(0.6) == 0
+    table.wait(0.1)
+    assert len(table.saves) == 1
+    assert saves_during_a_burst(2.5) == 2
