@@ -22,6 +22,8 @@ TABLES = (
     Versus(
         "shapes",
         "Other shapes of repository",
+        transfers.unprepared_real,
+        transfers.unprepared_generated,
         transfers.clone_namespaces,
         transfers.clone_refs,
         transfers.clone_binaries,

@@ -1,6 +1,7 @@
 """Clones and pulls. Unless a row says otherwise, both nodes are of the same kind.
 
 A large clone is between new nodes in every round, so neither has anything cached from the round before.
+They have done what they do after any start: a radkit server has walked its repositories by then.
 """
 
 import time
@@ -53,6 +54,16 @@ def clones(stage, repository, count=1, client_side=None):
                 with stage.running(client, side=client_side):
                     samples.append(timed_clone(client, server, repository.rid))
         yield samples
+
+
+def unprepared_clones(stage, repository):
+    """The repository reaches the storage of a running server, as by `rad init`, and is cloned at once."""
+    while True:
+        server, client = stage.host("seed", seed_all=True), stage.host("laptop")
+        with stage.running(server, client):
+            repository.copy_to(server.storage(repository.rid))
+            sample = timed_clone(client, server, repository.rid)
+        yield [sample]
 
 
 def await_fetched(events, rids):
@@ -164,6 +175,16 @@ def serve_real(stage):
 @workload(Row("Serving the generated history to the reference", target=1), AGAIN)
 def serve_generated(stage):
     return clones(stage, repositories.project(42_000), count=2, client_side="reference")
+
+
+@workload(Row("Clone of the real history from a server that has just got it", target=1), needs_history=True)
+def unprepared_real(stage):
+    return unprepared_clones(stage, repositories.real(stage.history))
+
+
+@workload(Row("Clone of the generated history from a server that has just got it", target=1))
+def unprepared_generated(stage):
+    return unprepared_clones(stage, repositories.project(42_000))
 
 
 @workload(Row("Clone of 300 namespaces", target=1), rounds=3)
