@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.packs import Bare
 from tests.support.repos import Peer
 
 
@@ -9,6 +10,16 @@ def no_waiting_for_the_disk():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("os.fsync", lambda descriptor: None)
         yield
+
+
+@pytest.fixture
+def source(tmp_path):
+    return Bare(tmp_path / "source")
+
+
+@pytest.fixture
+def target(tmp_path):
+    return Bare(tmp_path / "target")
 
 
 @pytest.fixture

@@ -26,16 +26,6 @@ BANDS = NOISE + encode_band(PACK_BAND, PACK[:40]) + NOISE + encode_band(PACK_BAN
 REPLY = CAPABILITIES + LISTING + PACKFILE + BANDS + FLUSH
 
 
-@pytest.fixture
-def source(tmp_path):
-    return Bare(tmp_path / "source")
-
-
-@pytest.fixture
-def target(tmp_path):
-    return Bare(tmp_path / "target")
-
-
 @pytest.fixture(scope="module")
 def untouched(tmp_path_factory):
     return Bare(tmp_path_factory.mktemp("untouched"))

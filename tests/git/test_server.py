@@ -25,16 +25,6 @@ from tests.support.pipes import ScriptedChannel, SocketChannel
 HEADER = pkt_line(f"git-upload-pack /{RID.bare}\0\0version=2\0".encode())
 
 
-@pytest.fixture
-def source(tmp_path):
-    return Bare(tmp_path / "source")
-
-
-@pytest.fixture
-def target(tmp_path):
-    return Bare(tmp_path / "target")
-
-
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     repository = Bare(tmp_path_factory.mktemp("small"))
@@ -180,6 +170,7 @@ def test_what_was_worked_out_survives_a_restart_and_damage_to_it_does_no_harm(
     pull(source, target, [old])
     pull(source, target, [tip], [old])
     target.git("update-ref", "refs/heads/main", tip.hex())
+    target.objects.maintain()
     server = source if learnt_by == "serving" else target
 
     server.objects = Objects(server.path / "objects")
@@ -194,6 +185,15 @@ def test_what_was_worked_out_survives_a_restart_and_damage_to_it_does_no_harm(
     server.objects.close()
     assert pull(server, Bare(tmp_path / "second"), [tip]) == source.reachable("main")
     assert len(reads) > 1500
+
+
+def test_a_larger_history_beside_it_does_not_make_a_known_one_be_walked_again(source, tmp_path, monkeypatch):
+    small, large = source.commit(*edits(60)), source.commit(*edits(120, seed=1), branch="other")
+    for number, tip in enumerate([small, large]):
+        pull(source, Bare(tmp_path / str(number)), [tip])
+    reads = spy_on_reads(monkeypatch)
+    assert pull(source, Bare(tmp_path / "again"), [small]) == source.reachable("main")
+    assert len(reads) < 10
 
 
 def test_what_one_peer_wanted_and_had_does_not_leak_into_the_next_peer_s_pack(source, target, tmp_path):

@@ -10,9 +10,15 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
+
+from zlib_ng import zlib_ng
 
 from radkit.git.pack.format import CHUNK_SIZE, corrupt
+
+# zlib-ng inflates the same streams as zlib, and takes 4% off a clone. Its quickest compression is much
+# poorer, so that is left to zlib.
+InflateError = cast(type[Exception], zlib_ng.error)
 
 TEMPORARY_PREFIX = "tmp_radkit_"
 _SMALL_FILE = 256 << 10
@@ -139,7 +145,7 @@ def remove_if_abandoned(path: Path) -> None:
 
 def inflate(compressed: Iterable[bytes]) -> Iterator[bytes]:
     """One zlib stream, in pieces of a bounded size. Whatever follows the stream is ignored."""
-    inflater = zlib.decompressobj()
+    inflater = zlib_ng.decompressobj()
     try:
         for data in compressed:
             while piece := inflater.decompress(data, CHUNK_SIZE):
@@ -147,7 +153,7 @@ def inflate(compressed: Iterable[bytes]) -> Iterator[bytes]:
                 data = b"" if inflater.eof else inflater.unconsumed_tail
             if inflater.eof:
                 return
-    except zlib.error as error:
+    except InflateError as error:
         raise corrupt(f"an object does not inflate ({error})") from None
     raise corrupt("an object is cut short")
 

@@ -114,12 +114,13 @@ class Indexer:
 
     def _resolve_deltas(self, places: Iterable[Place]) -> None:
         """Resolve what waits for those of `places` that are known by now, and let go of all that is held."""
-        pack = self.pack
+        pack, listing = self.pack, self.pack.listing()
         for place in places:
-            if place in self._waiting and (offset := pack.find(place) if isinstance(place, bytes) else place):
-                base = pack.listing().number_at(offset)
-                if pack.ids[base] is not _UNRESOLVED:
-                    self._resolve_family(base)
+            if place not in self._waiting:
+                continue
+            offset = pack.find(place) if isinstance(place, bytes) else place
+            if offset is not None and pack.ids[base := listing.number_at(offset)] is not _UNRESOLVED:
+                self._resolve_family(base)
         self._awaited, self._held, self._held_bytes = [], {}, 0
 
     def _resolve_thin_deltas(self) -> None:
@@ -131,9 +132,9 @@ class Indexer:
                     self._depths[number] = 1
                     self._rebuild(number, base=None)
                     self._resolve_family(number)
-        if self._waiting:
-            missing = next((place.hex() for place in self._waiting if isinstance(place, bytes)), "")
-            raise corrupt(f"a delta's base {missing} is missing, or its deltas form a loop")
+        for place in self._waiting:
+            if isinstance(place, bytes):  # Whatever waits for an offset waits in the end for one of these.
+                raise corrupt(f"a delta's base {place.hex()} is missing, or its deltas form a loop")
 
     def _resolve_family(self, root: int) -> None:
         ids, offsets, waiting, held = self.pack.ids, self.pack.offsets, self._waiting, self._held

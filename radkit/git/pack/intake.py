@@ -1,14 +1,11 @@
-"""Cutting a pack into its entries as it arrives, while it is written to a spool and its checksum is taken.
-
-zlib-ng accepts the same streams as zlib, and takes 4% off a clone.
-"""
+"""Cutting a pack into its entries as it arrives, while it is written to a spool and its checksum is taken."""
 
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha1
 
 from zlib_ng import zlib_ng
 
-from radkit.git.pack.files import Spool
+from radkit.git.pack.files import InflateError, Spool
 from radkit.git.pack.format import (
     CHECKSUM_SIZE,
     CHUNK_SIZE,
@@ -79,7 +76,7 @@ class Intake:
             window = buffer[at : at + size + _SLACK]
             try:
                 data = inflater.decompress(window, size + 1)
-            except zlib_ng.error:
+            except InflateError:
                 break  # The slow way will say what is wrong.
             if not inflater.eof or len(data) != size:
                 break
@@ -119,7 +116,7 @@ class Intake:
             window = memoryview(self._buffer)[self._at : self._at + CHUNK_SIZE]
             try:
                 piece = inflater.decompress(window, min(size + 1, 2 * CHUNK_SIZE))
-            except zlib_ng.error as error:
+            except InflateError as error:
                 raise corrupt(f"an object does not inflate ({error})") from None
             used = len(window) - len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail)
             self._crc = zlib_ng.crc32(window[:used], self._crc)

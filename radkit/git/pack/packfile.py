@@ -9,7 +9,7 @@ from zlib_ng import zlib_ng
 
 from radkit.git.pack.cache import ITEM_WEIGHT, Cache
 from radkit.git.pack.delta import patch, patch_large
-from radkit.git.pack.files import Source, inflate, spill
+from radkit.git.pack.files import InflateError, Source, inflate, spill
 from radkit.git.pack.format import (
     LONGEST_ENTRY_HEADER,
     OFFSET_DELTA,
@@ -127,7 +127,7 @@ class Pack(ABC):
             while not inflater.eof and len(data) <= size and (more := source.read(offset, size + 1024)):
                 data += inflater.decompress(more, size + 1 - len(data))
                 offset += len(more)
-        except zlib_ng.error as error:
+        except InflateError as error:
             raise corrupt(f"an object does not inflate ({error})") from None
         if len(data) != size:
             raise corrupt("an object is not of the size that it declares")

@@ -12,7 +12,7 @@ from dulwich.pack import apply_delta
 from zlib_ng import zlib_ng
 
 from radkit.git.pack.cache import ITEM_WEIGHT
-from radkit.git.pack.files import Source
+from radkit.git.pack.files import InflateError, Source
 from radkit.git.pack.format import CHUNK_SIZE, Stream, parse_entry_header
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
@@ -53,7 +53,7 @@ class Skimmer(Reader):
                 found, data = table.read_at(offset)
                 if found == kind:
                     return data
-            except (_UnusualEntryError, zlib_ng.error, ApplyDeltaError):
+            except (_UnusualEntryError, InflateError, ApplyDeltaError):
                 pass
         return self._reader.content(oid, kind)
 

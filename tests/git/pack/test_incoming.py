@@ -42,12 +42,21 @@ def on_base(instructions):
 
 
 @pytest.mark.parametrize("options", [["--delta-base-offset"], [], ["--compression=0"]], ids=str)
-@pytest.mark.parametrize("step", [61, 1 << 20])
-def test_the_index_is_the_one_that_git_would_write(source, target, options, step):
+@pytest.mark.parametrize(
+    ("step", "pause", "held_bytes"),
+    [(1 << 20, [], 1 << 25), (61, [], 1 << 25), (997, [b""], 1 << 25), (1 << 20, [], 5000), (1 << 20, [], 0)],
+    ids=["at once", "in crumbs", "with pauses", "with little memory", "with no memory"],
+)
+def test_the_index_is_the_one_that_git_would_write(
+    source, target, monkeypatch, options, step, pause, held_bytes
+):
+    monkeypatch.setattr("radkit.git.pack.indexer._HELD_BYTES", held_bytes)
     tip = source.commit(*edits(60), {"large": os.urandom(400_000), "empty": b""})
     pack = source.pack("main", options=["--no-reuse-object", *options])
     with Incoming(target.objects) as incoming:
-        incoming.receive(pack[at : at + step] for at in range(0, len(pack), step))
+        incoming.receive(
+            chunk for at in range(0, len(pack), step) for chunk in [pack[at : at + step], *pause]
+        )
         assert incoming.root(tip) == source.tip("main:")
         assert tip not in target.objects
         incoming.accept()
@@ -57,6 +66,15 @@ def test_the_index_is_the_one_that_git_would_write(source, target, options, step
     )
     assert (target.path / name).read_bytes() == (source.path / name).read_bytes()
     target.verify(tip)
+
+
+def test_a_pause_in_the_network_is_used_to_resolve_deltas(target):
+    bad = entry(OFFSET_DELTA, delta(len(BASE), 5, copy(100, 5)), len(BASE_ENTRY))
+    pack = pack_of(BASE_ENTRY, bad, entry(BLOB, os.urandom(1000)))
+    chunks = iter([pack[:-500], b"", pack[-500:]])
+    with pytest.raises(FetchError, match="does not fit its base"), Incoming(target.objects) as incoming:
+        incoming.receive(chunks)
+    assert list(chunks) == [pack[-500:]]
 
 
 def test_the_packs_of_one_fetch_may_overlap_and_build_on_each_other(source, target):
@@ -70,7 +88,9 @@ def test_the_packs_of_one_fetch_may_overlap_and_build_on_each_other(source, targ
     assert target.stored() == source.reachable("main")
 
 
-def test_deltas_may_come_before_their_bases_and_objects_twice(target):
+@pytest.mark.parametrize("held_bytes", [0, 1 << 25])
+def test_deltas_may_come_before_their_bases_and_objects_twice(target, monkeypatch, held_bytes):
+    monkeypatch.setattr("radkit.git.pack.indexer._HELD_BYTES", held_bytes)
     second, third = BASE + b"2", BASE + b"23"
     early = entry(ID_DELTA, appending(BASE, b"2"), BASE_ID)
     pack = pack_of(early, entry(OFFSET_DELTA, appending(second, b"3"), len(early)), BASE_ENTRY, BASE_ENTRY)

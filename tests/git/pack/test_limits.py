@@ -87,6 +87,19 @@ def test_trees_full_of_endless_names_are_checked_in_bounded_memory(target):
         assert incoming.is_complete(reversed(ids))
 
 
+def test_a_wide_family_of_large_bases_is_resolved_in_bounded_memory(target):
+    base = bytes(MEBIBYTE)
+    entries, distance = [entry(BLOB, base)], 0
+    for number in range(200):
+        distance += len(entries[-1])
+        entries.append(entry(OFFSET_DELTA, appending(base, b"%03d" % number), distance))
+        distance += len(entries[-1])
+        entries.append(entry(OFFSET_DELTA, delta(MEBIBYTE + 3, 3, copy(MEBIBYTE, 3)), len(entries[-1])))
+    with memory_under(100 * MEBIBYTE), Incoming(target.objects) as incoming:
+        incoming.receive([pack_of(*entries)])
+        assert incoming.is_complete(object_id(BLOB, b"%03d" % number) for number in range(200))
+
+
 def test_a_chain_may_be_as_deep_as_the_limit_and_no_deeper(target):
     deltas = [delta(5, 5, b"\5%05d" % number) for number in range(MAX_DELTA_DEPTH + 1)]
     assert f"limit of {MAX_DELTA_DEPTH}" in refusal(target, [chain(b"start", deltas)])
