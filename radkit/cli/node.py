@@ -17,10 +17,10 @@ from radkit.node.engine import ListenError
 from radkit.node.home import Home
 from radkit.node.log import LEVELS
 from radkit.node.node import Node
-from radkit.node.options import DEFAULT_ALIAS, Logging, Recording
+from radkit.node.options import DEFAULT_ALIAS, TRACE_FILE_SIZE, TRACE_FILES, Logging, Recording
 from radkit.protocol.address import Address, PeerAddress
 from radkit.protocol.config import Config, parse_config, parse_socket_address
-from radkit.protocol.sizes import parse_size
+from radkit.protocol.sizes import format_size, parse_size
 from radkit.trace.events.base import Level
 
 
@@ -38,7 +38,7 @@ from radkit.trace.events.base import Level
 @click.option(
     "--trace-size",
     type=Parsed("SIZE", parse_size),
-    default="64 MiB",
+    default=format_size(TRACE_FILE_SIZE),
     show_default=True,
     help="Begin a new trace file at this size.",
 )
@@ -46,7 +46,7 @@ from radkit.trace.events.base import Level
     "--trace-files",
     type=click.IntRange(1, 1000),
     metavar="COUNT",
-    default=4,
+    default=TRACE_FILES,
     show_default=True,
     help="How many trace files to keep.",
 )

@@ -36,8 +36,15 @@ class _Seconds(click.FloatRange):
         return seconds
 
 
+class _File(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "-":
+            self.fail("this needs a file, and cannot use standard input or output.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 SECONDS = _Seconds(0, 10**6, min_open=True)
-FILE = click.Path(dir_okay=False, path_type=Path)
+FILE = _File(dir_okay=False, path_type=Path)
 FILE_OR_DASH = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
 

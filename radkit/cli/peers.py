@@ -49,7 +49,13 @@ def _row(session: SessionInfo, as_json: bool) -> dict[str, object]:
     }
     if as_json:
         return row | {"since": session.since // 1000 or None}
-    return row | {"for": duration(time.time_ns() - session.since * 10**6) if session.since else ""}
+    return row | {"for": _time_since(session.since) if session.since else ""}
+
+
+def _time_since(milliseconds: int) -> str:
+    """In whole seconds, which is all that the control socket gives."""
+    seconds = max(int(time.time()) - milliseconds // 1000, 0)
+    return f"{seconds} s" if seconds < 60 else duration(seconds * 10**9)
 
 
 @click.command()

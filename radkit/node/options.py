@@ -20,6 +20,8 @@ from radkit.trace.events.base import Level
 
 DEFAULT_ALIAS = "radkit"
 SMALLEST_TRACE_FILE = 4096
+TRACE_FILE_SIZE = 64 << 20
+TRACE_FILES = 4
 
 Passphrase = str | Callable[[], str | None] | None
 """A key's passphrase, or a function that asks for it, which is called only if the key is locked."""
@@ -39,8 +41,8 @@ class Recording(Struct, frozen=True):
     """Where to record the trace. On disk it takes about `files` times `file_size` bytes at most."""
 
     path: str | os.PathLike[str]
-    file_size: int = 64 << 20
-    files: int = 4
+    file_size: int = TRACE_FILE_SIZE
+    files: int = TRACE_FILES
 
     def __post_init__(self) -> None:
         if self.file_size < SMALLEST_TRACE_FILE or self.files < 1:

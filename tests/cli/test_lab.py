@@ -60,6 +60,7 @@ def test_twins_and_races_are_printed():
         ["explore", "--check", "x"],
         ["run", "leak-1", "--trace", "no-such-folder/trace"],
         ["run", "clean-fetch", "--trace", "x" * 300],
+        ["run", "clean-fetch", "--trace", "-"],
     ],
 )
 def test_a_wrong_name_or_path_is_a_usage_error_and_not_a_failed_check(arguments):
