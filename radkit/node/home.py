@@ -81,6 +81,8 @@ class Home:
         """Make a home with a new key, or with the key of a 32-byte `seed`. See `Config.new` for `join`."""
         home = cls(path)
         config = Config.new(alias, join=join, listen=listen)
+        if not isinstance(seed, bytes | None):
+            raise HomeError(f"a key's seed is {keys.SEED_SIZE} bytes, not a {type(seed).__name__}")
         if seed is not None and len(seed) != keys.SEED_SIZE:
             raise HomeError(f"a key's seed has {keys.SEED_SIZE} bytes, not {len(seed)}")
         signer = Signer(seed or os.urandom(keys.SEED_SIZE))

@@ -24,7 +24,8 @@ class Scout:
     def look_ahead(self, frames: bytes) -> None:
         """`frames` are about to be handled. A scout that has fallen behind is not given them."""
         if self._thread.ident is None:
-            self._thread.start()
+            with suppress(RuntimeError):  # The system allows no more threads. The reactor manages alone.
+                self._thread.start()
         if self._bursts.empty():
             self._bursts.put(frames)
 

@@ -51,7 +51,7 @@ def wait_for(
 
 def _event_type(kind: type[Event] | str, fields: Mapping[str, object]) -> type[Event]:
     found = EVENT_TYPES.get(kind) if isinstance(kind, str) else kind
-    if found is None:
+    if not (isinstance(found, type) and issubclass(found, Event)):
         raise InvalidValueError(f"there is no event named {kind!r}")
     if unknown := fields.keys() - set(found.__struct_fields__):
         raise InvalidValueError(f"{found.__struct_config__.tag} has no field {min(unknown)!r}")
