@@ -49,13 +49,14 @@ class Stream:
         self.id = stream_id
         self.conn = conn
         self.request = request
+        self.timeout = timeout
+        """Seconds of silence that the worker puts up with."""
         self.role: Role = "fetch" if request else "serve"
         self.received = 0
         self.sent = 0
         self.tracer = Tracer()
         """The worker's, once it has taken the task."""
         self._link = link
-        self._timeout = timeout
         self._post = post
         self._changed = threading.Condition(threading.Lock())
         self._inbox = bytearray()
@@ -101,13 +102,16 @@ class Stream:
         frame = ControlFrame(control_stream(self._link), "eof", self.id)
         self._post(StreamOutput(self, [frame]), self.tracer.cause)
 
+    def timeout_error(self, awaited: str) -> FetchError:
+        return FetchError("timeout", f"timed out: the peer {awaited} nothing for {self.timeout:g} s")
+
     def _wait_for(self, condition: Callable[[], bool], awaited: str) -> None:
         """The timeout is for silence: it starts again whenever the stream stirs."""
         self.stir()
         while self._lost is None and not condition():
-            patience = self._stirred_at + self._timeout - time.monotonic()
+            patience = self._stirred_at + self.timeout - time.monotonic()
             if patience <= 0:
-                raise FetchError("timeout", f"timed out: the peer {awaited} nothing for {self._timeout:g} s")
+                raise self.timeout_error(awaited)
             self._changed.wait(min(patience, threading.TIMEOUT_MAX))
         if self._lost is not None:
             raise FetchError("reset", f"the connection was lost: {self._lost}")

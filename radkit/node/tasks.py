@@ -4,7 +4,7 @@ Our own fetches and those that we serve wait in two lanes, with workers of their
 that stall could take every worker, and two nodes that fetch from each other could wait for ever.
 
 A peer decides how long it keeps a serving worker, so those are shared out. Any peer may have one. It gets
-more only while few are busy, which leaves the rest for peers that have none.
+more only while fewer than half are busy, which leaves the rest for peers that have none.
 """
 
 import threading
@@ -60,9 +60,10 @@ class TaskResult(Struct):
 
 
 class TaskChannel:
-    def __init__(self, tracer: Tracer, capacity: int = CHANNEL_CAPACITY, serves_per_peer: int = 4) -> None:
-        """`tracer` is the reactor's. While `serves_per_peer` workers are serving, no peer gets a second."""
-        self.capacity = capacity
+    def __init__(self, tracer: Tracer, size: int) -> None:
+        """`tracer` is the reactor's, and `size` is the number of workers for each lane."""
+        self.size = size
+        self.capacity = CHANNEL_CAPACITY
         self.lanes: dict[Role, deque[Task]] = {"fetch": deque(), "serve": deque()}
         self.running: dict[Task, str] = {}
         """The tasks that have been taken, each with the name of its worker."""
@@ -70,7 +71,6 @@ class TaskChannel:
         """How many of each peer's fetches wait or run here, even if it has closed their streams."""
         self.lock = threading.RLock()
         self._tracer = tracer
-        self._serves_per_peer = serves_per_peer
 
     def submit(self, task: Task) -> bool:
         """Queue a task, unless its lane is full. This never waits."""
@@ -106,7 +106,7 @@ class TaskChannel:
     def _next_to_serve(self) -> Task | None:
         """The oldest task of the peer that has the fewest workers and, among those, asks for the least."""
         busy = Counter(task.remote for task in self.running if not task.request)
-        is_crowded = busy.total() >= self._serves_per_peer
+        is_crowded = busy.total() >= self.size // 2
         allowed = (task for task in self.lanes["serve"] if not (is_crowded and task.remote in busy))
         return min(allowed, key=lambda task: (busy[task.remote], self.serves[task.remote]), default=None)
 

@@ -50,8 +50,7 @@ class WorkerPool(TaskChannel):
     """A task channel with up to `size` threads behind each lane, started when they are first needed."""
 
     def __init__(self, work: Work, size: int, post: Post, bus: Bus, reactor_tracer: Tracer) -> None:
-        super().__init__(reactor_tracer, serves_per_peer=max(size // 2, 1))
-        self.size = size
+        super().__init__(reactor_tracer, size)
         self._work = work
         self._post = post
         self._bus = bus

@@ -37,7 +37,7 @@ def test_four_peers_that_stall_all_they_can_leave_a_worker_for_a_fifth(make_node
 
 
 def test_peers_with_no_worker_come_first_and_of_those_the_one_that_asks_for_least():
-    channel = TaskChannel(Tracer(), serves_per_peer=2)
+    channel = TaskChannel(Tracer(), size=4)
     a, b = (NodeId(letter * 32) for letter in (b"a", b"b"))
     tasks = [Task(nid, Stream(12, 1, "inbound", 1, lambda *_: None, None)) for nid in (a, a, a, b, b)]
     for task in tasks:

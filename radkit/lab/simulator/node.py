@@ -85,9 +85,7 @@ class SimulatedNode:
         self.service = combine(Service, *self.variant.flaws, SimulatedService)(context, stored)
 
         self.controller = controller = Controller(self.wake)
-        self.workers = SimulatedWorkers(
-            self._timeline, tracer, controller.send, self._converse, node.workers, node.limits.fetch_timeout
-        )
+        self.workers = SimulatedWorkers(self._timeline, tracer, controller.send, self._converse, node.workers)
         self.wire = combine(Wire, *self.variant.flaws, SimulatedWire)(
             self.service,
             workers=self.workers,

@@ -16,10 +16,9 @@ Conversation = Generator[Wait, None, Fetched | Served]
 class Job:
     """A task that a worker has taken, and what the worker is blocked on."""
 
-    def __init__(self, task: Task, conversation: Conversation, timeout: float) -> None:
+    def __init__(self, task: Task, conversation: Conversation) -> None:
         self.task = task
         self.conversation = conversation
-        self.timeout = timeout
         self.awaits_input = False
         self.due = 0
         """When its sleep ends, or its wait for input times out."""
@@ -27,23 +26,15 @@ class Job:
 
 class SimulatedWorkers(TaskChannel):
     def __init__(
-        self,
-        timeline: Timeline,
-        tracer: Tracer,
-        post: Post,
-        work: Callable[[Task], Conversation],
-        size: int,
-        timeout: float,
+        self, timeline: Timeline, tracer: Tracer, post: Post, work: Callable[[Task], Conversation], size: int
     ) -> None:
-        super().__init__(tracer, serves_per_peer=max(size // 2, 1))
+        super().__init__(tracer, size)
         self.is_held = False
         """While this is set the workers stand still, as behind a disk that hangs."""
         self._timeline = timeline
         self._sink = tracer.sink
         self._post = post
         self._work = work
-        self._size = size
-        self._timeout = timeout
         self._jobs: list[Job] = []
 
     @property
@@ -61,12 +52,12 @@ class SimulatedWorkers(TaskChannel):
                 self._resume(taken)
 
     def _take_on(self, role: Role) -> Job | None:
-        names = (f"{role}-{number}" for number in range(1, self._size + 1))
+        names = (f"{role}-{number}" for number in range(1, self.size + 1))
         name = next((name for name in names if name not in self.running.values()), None)
         if name is None or (task := self.take(role, name)) is None:
             return None
         task.begin(Tracer(self._sink, name))
-        job = Job(task, self._work(task), task.request.options.timeout if task.request else self._timeout)
+        job = Job(task, self._work(task))
         self._jobs.append(job)
         return job
 
@@ -75,10 +66,10 @@ class SimulatedWorkers(TaskChannel):
         try:
             while (job.awaits_input and stream.is_readable) or job.due <= timeline.now:
                 if job.awaits_input and not stream.is_readable:
-                    raise FetchError("timeout", f"timed out: the peer sent nothing for {job.timeout:g} s")
+                    raise stream.timeout_error("sent")
                 wait = next(job.conversation)
                 job.awaits_input = wait is INPUT
-                job.due = timeline.now + (round(job.timeout * SECOND) if wait is None else wait)
+                job.due = timeline.now + (round(stream.timeout * SECOND) if wait is None else wait)
                 timeline.at(job.due, partial(self._alarm, job, job.due))
         except StopIteration as end:
             self._finish(job, end.value)
