@@ -21,7 +21,7 @@ class Ledger:
         self._outbox = outbox
         self._clock = clock
         self._changes: Changes | None = None
-        self._first_edit_at = self._last_edit_at = 0
+        self._last_edit_at = 0
         self._is_behind = False
         """The last save failed. The store has kept its batch, and tries it again with the next."""
 
@@ -29,8 +29,8 @@ class Ledger:
         """The batch to add a change to. It is saved shortly after its first change."""
         self._last_edit_at = self._clock.now
         if self._changes is None:
-            self._changes, self._first_edit_at = Changes(), self._clock.now
-            self._save_after(RETRY_DELAY_MS if self._is_behind else SAVE_DELAY_MS)
+            self._changes = Changes()
+            self._save_soon(self._changes)
         return self._changes
 
     def save(self, then: Callable[[Any], None] | None = None) -> None:
@@ -47,12 +47,15 @@ class Ledger:
         if changes or then or self._is_behind:
             self._outbox.push(io.Disk(io.Save(changes or Changes()), answered, answered))
 
-    def _save_after(self, delay_ms: int) -> None:
+    def _save_soon(self, batch: Changes) -> None:
+        clock, deadline = self._clock, self._clock.now + LONGEST_SAVE_DELAY_MS
+
         def save_unless_in_a_burst() -> None:
-            now = self._clock.now
-            if now - self._last_edit_at < _PAUSE_MS and now - self._first_edit_at < LONGEST_SAVE_DELAY_MS:
-                self._save_after(_PAUSE_MS)
+            if batch is not self._changes:
+                return  # Somebody could not wait for it, and the next batch has an alarm of its own.
+            if clock.now - self._last_edit_at < _PAUSE_MS and clock.now < deadline:
+                clock.after(_PAUSE_MS, "save", save_unless_in_a_burst)
             else:
                 self.save()
 
-        self._clock.after(delay_ms, "save", save_unless_in_a_burst)
+        clock.after(RETRY_DELAY_MS if self._is_behind else SAVE_DELAY_MS, "save", save_unless_in_a_burst)
