@@ -14,7 +14,7 @@ from radkit.control.paths import check_length, expand_user, socket_path
 from radkit.control.streams import EventStream, LineStream
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.policy import Scope
-from radkit.protocol.worker import FeatureLevel
+from radkit.protocol.worker import DEFAULT_OPTIONS, FeatureLevel
 
 Implementation = Literal["radkit", "reference"]
 
@@ -62,8 +62,8 @@ class Client:
     def config(self) -> dict[str, Any]:
         return self._call(requests.Config(), dict[str, Any])
 
-    def sessions(self) -> list[replies.Session]:
-        return self._call(requests.Sessions(), list[replies.Session])
+    def sessions(self, *, with_alias: bool = False) -> list[replies.Session]:
+        return self._call(requests.Sessions(with_alias), list[replies.Session])
 
     def session(self, nid: NodeId | str) -> replies.Session | None:
         request = requests.Session(str(nid))
@@ -93,7 +93,7 @@ class Client:
         rid: RepoId | str,
         nid: NodeId | str,
         *,
-        timeout: float = 30.0,
+        timeout: float = DEFAULT_OPTIONS.timeout,
         minimum_level: FeatureLevel | None = None,
         patience: float | None = None,
         with_kind: bool = False,

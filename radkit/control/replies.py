@@ -68,11 +68,13 @@ class TimedState(Struct, frozen=True, omit_defaults=True):
 State = Literal["initial", "attempted"] | TimedState
 
 
-class Session(Struct, frozen=True):
+class Session(Struct, frozen=True, omit_defaults=True):
     nid: str
     link: Literal["inbound", "outbound"]
     addr: str
     state: State
+    alias: str | None = None
+    """Only radkit says, and only if it is asked."""
 
     @property
     def phase(self) -> Literal["initial", "attempted", "connected", "disconnected"]:
@@ -209,8 +211,8 @@ class Subscribers(Struct, frozen=True):
     pending: int | None = None
 
 
-class PeerMetrics(Struct, frozen=True, rename="camel"):
-    """Totals since the node started, across connections."""
+class PeerMetrics(Struct, rename="camel"):
+    """Totals since the node started, across connections. The node counts in one of these for each peer."""
 
     received_git_bytes: int = 0
     received_fetch_requests: int = 0

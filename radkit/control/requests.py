@@ -55,7 +55,8 @@ class Config(Request, frozen=True, tag="config"):
 
 
 class Sessions(Request, frozen=True, tag="sessions"):
-    pass
+    with_alias: bool = False
+    """radkit's addition, which the reference passes over: have each session give its peer's alias."""
 
 
 class Session(Request, frozen=True, tag="session"):

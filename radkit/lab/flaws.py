@@ -54,7 +54,7 @@ class ForgetWaiters(Service):
     """Discards a queued fetch that is no longer wanted, without answering its callers."""
 
     def discard(self, request: FetchRequest, why: Skip) -> None:
-        self.verdicts.skipped(request.rid, request.remote, "queue", why, request.id)
+        self.reporter.skipped(request.rid, request.remote, "queue", why, request.id)
 
 
 class MatchByPeer(Service):

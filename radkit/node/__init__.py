@@ -12,6 +12,7 @@ On the reactor thread
 Beside it, on threads that may block
     tasks, worker, stream     the channel to the workers, the pool, and the pipe between a worker and its peer
     disk, dialler, scout      the service's reads and writes, slow dials, and signatures checked in advance
+    groundwork                what is got ready once after the start, for the first fetches
     bugs                      how any of them words an exception that it did not expect
 
 For callers
@@ -23,7 +24,7 @@ For callers
 
 Derived from the trace
     feed, recorder            the trace as a stream, and in files
-    observer                  a thread that acts on events: `log`, and `companions` for `rad`'s own files
+    observer                  a thread that acts on events: `log`, and those that keep `rad_files` current
     waiting                   one event that a caller waits for
 
 On disk

@@ -20,7 +20,6 @@ from radkit.control.errors import NotRunningError, NotUnderstoodError, RefusedEr
 from radkit.control.paths import suggest
 from radkit.control.streams import LineStream
 from radkit.git.storage import Storage
-from radkit.node.control.shapes import ref_update
 from radkit.node.home import Home
 from radkit.node.operations import CONNECT_TIMEOUT, Operations
 from radkit.node.options import Passphrase, unlock
@@ -33,7 +32,7 @@ from radkit.protocol.service import commands
 from radkit.protocol.service.commands import ConnectError, SeedInfo, SessionInfo
 from radkit.protocol.service.records import KnownAddress, SyncedAt
 from radkit.protocol.signing import Signer
-from radkit.protocol.worker import Fetched, FetchError
+from radkit.protocol.worker import Fetched, FetchError, RefUpdate
 from radkit.trace.events.fetcher import WaiterAnswered
 
 _LAST_PROGRESS = 1.0
@@ -159,16 +158,17 @@ class AttachedNode(Operations):
             raise FetchError(
                 "storage", f"the node fetched {command.rid}, but it is not in {self.storage.path}"
             )
-        updates = tuple(ref_update(*update.change) for update in reply.updated)
+        updates = tuple(RefUpdate.parse(*update.change) for update in reply.updated)
         return Fetched(repo, reply.clone, tuple(map(NodeId.parse, reply.namespaces)), updates)
 
     def _sessions(self) -> list[SessionInfo]:
-        sessions = self.client.sessions()
-        aliases = self._aliases([session.nid for session in sessions])
-        return [_session(session, aliases.get(session.nid, "")) for session in sessions]
+        sessions = self.client.sessions(with_alias=True)
+        unnamed = [session.nid for session in sessions if session.alias is None]
+        aliases = self._aliases(unnamed) if unnamed else {}
+        return [_session(session, session.alias or aliases.get(session.nid, "")) for session in sessions]
 
     def _aliases(self, nids: list[str]) -> dict[str, str]:
-        """The control socket does not give aliases, so they come from the address book, if it can be read."""
+        """The reference does not give aliases, so they come from its address book, if it can be read."""
         location = f"{self.home.node_database_path.as_uri()}?mode=ro"
         with suppress(sqlite3.Error), closing(sqlite3.connect(location, uri=True)) as database:
             query = "SELECT id, alias FROM nodes WHERE id = ?"

@@ -148,9 +148,9 @@ def _fetch(request: FetchRequest) -> state.Fetch:
 
 def _add_repositories(node: state.NodeState, service: Service) -> None:
     context = service.context
-    for verdict in service.verdicts.latest.values():
-        RULES[type(verdict)](node, verdict)
-        repository(node, verdict.rid).stored = False  # That is for storage to say, below.
+    for report in service.reporter.latest.values():
+        RULES[type(report)](node, report)
+        repository(node, report.rid).stored = False  # That is for storage to say, below.
     for rid, info in (context.repos | context.private).items():
         known = repository(node, str(rid))
         known.stored, known.title = True, info.name

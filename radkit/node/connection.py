@@ -7,8 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
-
+from radkit.control.replies import PeerMetrics
 from radkit.node.reactor import Transport
 from radkit.node.stream import Stream
 from radkit.protocol.address import Address
@@ -37,23 +36,6 @@ HIGH_WATER = 128 << 10
 State = Literal["dialling", "handshaking", "established", "closing"]
 
 
-class Traffic(Struct):
-    """Running totals for one peer, kept across its connections."""
-
-    received_bytes: int = 0
-    received_git_bytes: int = 0
-    received_gossip_messages: int = 0
-    received_fetch_requests: int = 0
-    sent_bytes: int = 0
-    sent_git_bytes: int = 0
-    sent_gossip_messages: int = 0
-    sent_fetch_requests: int = 0
-    streams_opened: int = 0
-    inbound_connection_attempts: int = 0
-    outbound_connection_attempts: int = 0
-    disconnects: int = 0
-
-
 class Connection:
     def __init__(
         self, conn: int, link: Link, address: Address, nid: NodeId | None, now: int, tracer: Tracer
@@ -70,7 +52,7 @@ class Connection:
         self.handshake: Handshake | None = None
         self.decoder = FrameDecoder()
         self.streams: dict[int, Stream] = {}
-        self.traffic = Traffic()
+        self.traffic = PeerMetrics()
         self.received = 0
         self.sent = 0
         self.opened_at = self.last_read = self.last_written = now

@@ -3,7 +3,9 @@
 The question goes through the controller to `Wire.handle_command`, as a `Request` or a `Query`.
 """
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     from radkit.node.wire import Wire
 
 T = TypeVar("T")
+
+CHECK_INTERVAL = 0.25
+"""Seconds between looks at whether a caller is still there."""
 
 
 class Request(Struct):
@@ -46,8 +51,7 @@ class Handle:
     def __init__(self) -> None:
         self._controller: Controller | None = None
         """There is one only while the reactor runs."""
-        self._callers: dict[Reply, Reply] = {}
-        """For each unanswered command, the stand-in that the service knows, and the caller's reply."""
+        self._unanswered: set[Reply] = set()
         self._lock = threading.Lock()
 
     def open(self, controller: Controller) -> None:
@@ -57,7 +61,7 @@ class Handle:
         """The reactor has ended. Those who still wait get an error, and so does whoever asks from now on."""
         with self._lock:
             self._controller = None
-            unanswered = list(self._callers)
+            unanswered = list(self._unanswered)
         for answer in unanswered:
             answer(CommandError("the node has stopped"))
 
@@ -65,19 +69,15 @@ class Handle:
         """`reply` is called exactly once, with the answer or an exception, even if the node stops first."""
         self._send(reply, lambda answer: Request(command, answer))
 
-    def abandon(self, reply: Reply) -> None:
-        """The caller no longer waits."""
-        with self._lock:
-            abandoned = [answer for answer, waiting in self._callers.items() if waiting == reply]
-            for answer in abandoned:
-                del self._callers[answer]
-        if controller := self._controller:
-            for answer in abandoned:
-                controller.send(Abandon(answer))
+    def ask(
+        self, command: Command, timeout: float | None = None, check: Callable[[], None] | None = None
+    ) -> Any:
+        """Wait for a command's answer, and raise it if it is an error.
 
-    def ask(self, command: Command, timeout: float | None = None) -> Any:
-        """Wait for a command's answer, and raise it if it is an error."""
-        return self._await(lambda answer: Request(command, answer), timeout)
+        `check` is called every so often meanwhile, and may end the wait by raising. However it ends early,
+        the service is told that the caller has left.
+        """
+        return self._await(lambda answer: Request(command, answer), timeout, check)
 
     def query(self, look: Callable[["Wire"], T]) -> T:
         """Run `look` on the reactor thread, and return what it returns."""
@@ -94,30 +94,50 @@ class Handle:
         """Return once all that the service has learnt is in `node.db`."""
         self._await(lambda answer: Query(lambda wire: wire.service.context.ledger.save(then=answer)))
 
-    def _await(self, make_command: Callable[[Reply], object], timeout: float | None = None) -> object:
+    def _await(
+        self,
+        make_command: Callable[[Reply], object],
+        timeout: float | None = None,
+        check: Callable[[], None] | None = None,
+    ) -> object:
         answers: SimpleQueue[object] = SimpleQueue()
-        self._send(answers.put, make_command)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        stand_in = self._send(answers.put, make_command)
         try:
-            answer = answers.get(timeout=None if timeout is None else min(timeout, threading.TIMEOUT_MAX))
-        except Empty:
-            raise CommandTimeoutError(f"the operation timed out after {timeout:g} s") from None
+            while (left := deadline - time.monotonic()) > 0:
+                try:
+                    answer = answers.get(timeout=min(left, CHECK_INTERVAL))
+                except Empty:
+                    if check:
+                        check()
+                    continue
+                if isinstance(answer, Exception):
+                    raise answer
+                return answer
+            raise CommandTimeoutError(f"the operation timed out after {timeout:g} s")
         finally:
-            self.abandon(answers.put)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            if self._forget(stand_in) and (controller := self._controller):
+                controller.send(Abandon(stand_in))
 
-    def _send(self, reply: Reply, make_command: Callable[[Reply], object]) -> None:
-        def answer(value: object) -> None:
-            with self._lock:
-                is_awaited = self._callers.pop(answer, None) is not None
-            if is_awaited:
-                reply(value)
+    def _send(self, reply: Reply, make_command: Callable[[Reply], object]) -> Reply:
+        """Returns the stand-in for `reply` that the reactor is given. It passes on only its first answer."""
+
+        def stand_in(answer: object) -> None:
+            if self._forget(stand_in):
+                reply(answer)
 
         with self._lock:
             if controller := self._controller:
-                self._callers[answer] = reply
+                self._unanswered.add(stand_in)
         if controller:
-            controller.send(make_command(answer))
+            controller.send(make_command(stand_in))
         else:
             reply(CommandError("the node is not running"))
+        return stand_in
+
+    def _forget(self, stand_in: Reply) -> bool:
+        """Returns whether it was still unanswered."""
+        with self._lock:
+            was_unanswered = stand_in in self._unanswered
+            self._unanswered.discard(stand_in)
+        return was_unanswered

@@ -8,6 +8,7 @@ This file puts the parts together, and takes them apart in the opposite order. T
 All else here either asks it for something or watches its bus.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
@@ -19,7 +20,6 @@ from msgspec.structs import replace
 
 from radkit.control.paths import check_length
 from radkit.git.storage import Storage
-from radkit.node.companions import CacheRefresher, Inbox
 from radkit.node.control.answers import Answers
 from radkit.node.control.claim import claim, listen
 from radkit.node.control.server import ControlServer
@@ -29,12 +29,13 @@ from radkit.node.log import Log
 from radkit.node.operations import Operations, Peer, each, peer_address
 from radkit.node.options import DEFAULT_ALIAS, Logging, Passphrase, Recording, configure, unlock
 from radkit.node.progress import OnProgress, ProgressReporter
+from radkit.node.rad_files import CacheRefresher, Inbox
 from radkit.node.results import Status
 from radkit.node.waiting import wait_for
 from radkit.node.wire import Wire
 from radkit.protocol.address import Address
 from radkit.protocol.config import Config, parse_socket_address
-from radkit.protocol.errors import RadkitError
+from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import RepoId
 from radkit.protocol.policy import Policies
 from radkit.protocol.service import commands
@@ -91,6 +92,8 @@ class Node(Operations):
         wire: type[Wire] = Wire,
         service: type[Service] = Service,
     ) -> None:
+        if ring is not None and not (isinstance(ring, int) and 0 <= ring <= sys.maxsize):
+            raise InvalidValueError(f"`ring` is a number of events, or None to keep them all, not {ring!r}")
         self.bus = Bus(size=ring)
         self._path, self._alias, self._settings = home, alias, config
         self._listen = None if listen is None else [parse_socket_address(str(one)) for one in each(listen)]

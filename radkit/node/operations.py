@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from msgspec.structs import replace
 
@@ -123,7 +123,7 @@ class Operations(ABC):
     def seed(self, rid: RepoId | str, scope: Scope = "all") -> bool:
         """Keep a repository up to date and serve it. Returns whether that is a change."""
         rid = repo_id(rid)
-        changed = self._ask(commands.SetSeeding(rid, Seeding("allow", choose(scope, ("all", "followed")))))
+        changed = self._ask(commands.SetSeeding(rid, Seeding("allow", choose(scope, get_args(Scope)))))
         if self.storage.open(rid):
             self._ask(commands.AddInventory(rid))
         return bool(changed)

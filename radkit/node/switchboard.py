@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from radkit.node.connection import Connection, Traffic, describe
+from radkit.control.replies import PeerMetrics
+from radkit.node.connection import Connection, describe
 from radkit.node.dialler import Dialled, Dialler
 from radkit.node.reactor import Accepted, RegisterTransport, Send, Transport
 from radkit.protocol.address import Address, PeerAddress
@@ -139,7 +140,7 @@ class Switchboard:
         preferred: Link = "outbound" if self.service.nid > nid else "inbound"
         return older if newer.link == preferred and older.link != preferred else newer
 
-    def _traffic_of(self, nid: NodeId) -> Traffic:
+    def _traffic_of(self, nid: NodeId) -> PeerMetrics:
         if nid not in self.traffic and len(self.traffic) >= MAX_TRAFFIC_RECORDS:
             del self.traffic[next(iter(self.traffic))]
-        return self.traffic.setdefault(nid, Traffic())
+        return self.traffic.setdefault(nid, PeerMetrics())

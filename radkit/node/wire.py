@@ -14,8 +14,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import count
 
+from radkit.control.replies import PeerMetrics
 from radkit.node.bugs import describe_bug
-from radkit.node.connection import Connection, Traffic, describe
+from radkit.node.connection import Connection, describe
 from radkit.node.dialler import Dialled, Dialler
 from radkit.node.disk import Disk, DiskAnswer
 from radkit.node.handle import Abandon, Query, Request
@@ -78,7 +79,7 @@ class Wire(ReactionHandler):
         self.connections: dict[int, Connection] = {}
         """By id, which is also the token that the reactor knows the connection's transport by."""
         self.established: dict[NodeId, Connection] = {}
-        self.traffic: dict[NodeId, Traffic] = {}
+        self.traffic: dict[NodeId, PeerMetrics] = {}
         self.post = post
         self.tokens = count(1)
         self.switchboard = Switchboard(self, dialler)

@@ -18,7 +18,7 @@ from radkit.protocol.policy import Scope, Seeding, Verdict
 from radkit.protocol.settings import SettingsReader, Spelling, choose, load_json, number, text, to_json
 from radkit.protocol.sizes import format_size, parse_size
 from radkit.protocol.wire.messages import MAX_ADDRESSES
-from radkit.protocol.worker import FeatureLevel
+from radkit.protocol.worker import DEFAULT_OPTIONS, FeatureLevel
 from radkit.version import __version__
 
 USER_AGENT = f"/radkit:{__version__}/"
@@ -88,9 +88,9 @@ class Limits(Struct, frozen=True):
     max_open_files: _Positive = 4096
     rate: RateLimits = RateLimits()
     connection: ConnectionLimits = ConnectionLimits()
-    fetch_pack_receive: Annotated[int, text(parse_size, format_size)] = 500 << 20
+    fetch_pack_receive: Annotated[int, text(parse_size, format_size)] = DEFAULT_OPTIONS.max_bytes
     """In bytes."""
-    fetch_timeout: _Positive = 30
+    fetch_timeout: _Positive = round(DEFAULT_OPTIONS.timeout)
 
 
 class _DefaultPolicy(Struct, frozen=True):
@@ -124,7 +124,7 @@ class Database(Struct, frozen=True):
 
 
 class FeatureLevels(Struct, frozen=True):
-    minimum: FeatureLevel = "none"
+    minimum: FeatureLevel = DEFAULT_OPTIONS.minimum_level
 
 
 class SignedReferences(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """What is asked of a worker, and what it answers. The work itself is in `radkit.git`."""
 
-from typing import Literal, TypedDict
+from typing import Literal, Self, TypedDict, get_args
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from radkit.protocol.ids import NodeId, Oid, RefsAt, RepoId
 FeatureLevel = Literal["none", "root", "parent"]
 """How much a list of signed refs protects against, weakest first."""
 
-FEATURE_LEVELS: tuple[FeatureLevel, ...] = ("none", "root", "parent")
+FEATURE_LEVELS: tuple[FeatureLevel, ...] = get_args(FeatureLevel)
 
 FailureKind = Literal[
     "timeout",  # The peer went silent.
@@ -48,6 +48,9 @@ class FetchOptions(Struct, frozen=True):
     minimum_level: FeatureLevel = "none"
 
 
+DEFAULT_OPTIONS = FetchOptions()
+
+
 class FetchLabels(TypedDict):
     """The fields by which an event says which fetch it is about."""
 
@@ -64,7 +67,7 @@ class FetchRequest(Struct, frozen=True):
     remote: NodeId
     refs: frozenset[RefsAt] | None = None
     """The signed refs that were announced, or `None` for everything in scope."""
-    options: FetchOptions = FetchOptions()
+    options: FetchOptions = DEFAULT_OPTIONS
 
     @property
     def labels(self) -> FetchLabels:
@@ -90,6 +93,14 @@ class RefUpdate(Struct, frozen=True):
     name: str
     old: Oid | None
     new: Oid | None
+
+    @classmethod
+    def parse(cls, name: str, old: str, new: str) -> Self:
+        return cls(name, Oid.parse(old) if old else None, Oid.parse(new) if new else None)
+
+    def as_text(self) -> tuple[str, str, str]:
+        """The arguments of `parse`, as events and replies have them. A missing id is empty."""
+        return self.name, str(self.old or ""), str(self.new or "")
 
     @property
     def changed(self) -> bool:

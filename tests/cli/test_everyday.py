@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from radkit.cli import main
 from radkit.cli.tui import node_of_its_own
 from radkit.control.client import Client
 from radkit.node.home import Home
+from radkit.protocol.service import ledger
 from radkit.trace.reading import read_trace
 from tests.cli.running import RADKIT, run
 from tests.support.repos import signer_named
@@ -188,6 +190,19 @@ def test_a_day_with_a_running_node(radkit, home, make_node, source, tmp_path, mo
     assert "Disconnected" in radkit("disconnect", laptop.nid)
     assert "Stopped" in radkit("stop")
     assert node.wait(timeout=10)
+
+
+def test_peers_shows_an_alias_that_is_not_saved_yet_and_whole_seconds(radkit, home, make_node, monkeypatch):
+    monkeypatch.setattr(ledger, "SAVE_DELAY_MS", 3_600_000)
+    make_node(home).connect(make_node(alias="laptop"))
+    assert re.search(r" laptop .* connected +\d+ s$", radkit("peers"), re.M)
+
+
+@pytest.mark.parametrize("command", ["demo", "node"])
+def test_a_trace_cannot_go_to_standard_output(radkit, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "needs a file" in radkit(command, "--trace", "-", status=2)
+    assert not (tmp_path / "-").exists()
 
 
 def test_pull_updates_a_working_copy_and_never_loses_work(radkit, short_path, make_node, source, tmp_path):

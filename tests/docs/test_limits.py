@@ -1,6 +1,5 @@
 """The figures in docs/limits.md are those of the code."""
 
-import inspect
 import re
 import sys
 from importlib import import_module
@@ -8,8 +7,12 @@ from importlib import import_module
 import pytest
 
 from radkit.git.pack.limits import Limits
-from radkit.node.tasks import TaskChannel
+from radkit.node.stream import Stream
+from radkit.node.tasks import Task, TaskChannel
+from radkit.protocol.config import NodeConfig
+from radkit.protocol.ids import NodeId
 from radkit.protocol.worker import FetchError
+from radkit.trace.tracer import Tracer
 from tests.docs.pages import PROJECT, page
 
 TEXT = page("docs/limits.md").text
@@ -24,7 +27,7 @@ UNSEEN = {
     "git.repository.MAX_LOOSE_NAMESPACES",
     "git.storage.MAX_OPEN_REPOSITORIES",
     "node.switchboard.MAX_TRAFFIC_RECORDS",
-    "protocol.service.verdicts.MAX_REMEMBERED",
+    "protocol.service.reporter.MAX_REMEMBERED",
     "protocol.signing.LONGEST_REMEMBERED",
     "protocol.wire.messages.MAX_PING",
     "protocol.wire.messages.MAX_PONG",
@@ -66,5 +69,8 @@ def test_the_budgets_of_a_pack_are_as_stated(budget):
 
 
 def test_the_share_of_one_peer_is_as_stated():
-    share = inspect.signature(TaskChannel).parameters["serves_per_peer"].default
+    channel = TaskChannel(Tracer(), NodeConfig("seed").workers)
+    for _ in range(channel.size):
+        channel.submit(Task(NodeId(bytes(32)), Stream(12, 1, "inbound", 1, lambda *_: None, None)))
+    share = len(list(iter(lambda: channel.take("serve", "worker"), None)))
     assert f"serves {share} fetches of one peer at a time" in TEXT

@@ -352,3 +352,14 @@ def test_with_no_node_running_files_are_changed_and_the_rest_is_refused(short_pa
     make_node(home, connect=[seed])
     seed.wait_for("service.inventory", size=1)
     assert seed.fetch(rid).repo.name == "notes"
+
+
+def test_a_wrong_ring_key_or_event_type_is_named(make_node):
+    for ring in (-1, "many", 2**80):
+        with pytest.raises(RadkitError, match="`ring` is a number of events"):
+            Node(ring=ring)
+    with pytest.raises(RadkitError, match="32 bytes, not a str"):
+        Node(key="k" * 32).start()
+    for kind in (int, 7):
+        with pytest.raises(RadkitError, match="there is no event named"):
+            make_node().wait_for(kind)

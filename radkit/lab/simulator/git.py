@@ -88,7 +88,7 @@ def _apply(disk: SimulatedDisk, own: NodeId, stream: Stream, request: FetchReque
             ours.versions[nid] = after
             old, new = commit_id(rid, nid, before) if before else None, commit_id(rid, nid, after)
             updates.append(RefUpdate(f"refs/namespaces/{nid}/refs/rad/sigrefs", old, new))
-            stream.tracer.emit(RefUpdated(updates[-1].name, str(old or ""), str(new)))
+            stream.tracer.emit(RefUpdated(*updates[-1].as_text()))
     return Fetched(ours.describe(), is_clone, accepted, tuple(updates))
 
 

@@ -1,19 +1,18 @@
 """Carrying out the control socket's commands. Each runs in its caller's thread, and may wait."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from radkit.control import replies, requests
 from radkit.node.control import shapes
-from radkit.node.control.caller import PRESENCE_INTERVAL, Caller
+from radkit.node.control.caller import Caller
 from radkit.node.control.debug import describe
 from radkit.node.control.server import Conversation
+from radkit.node.handle import CHECK_INTERVAL
 from radkit.protocol.address import PeerAddress
 from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, RepoId
@@ -39,23 +38,19 @@ class Answers:
         self._shut_down = shut_down
         self._subscriptions: set[Subscription] = set()
 
-    def prepare(self, request: requests.Request) -> Conversation:
+    def prepare(self, request: requests.Request, caller: Caller) -> Conversation:
         match request:
             case requests.Subscribe():
                 # This cannot wait for the caller's thread: the very next request may cause events.
-                from radkit.node.control.events import SOURCES
-
-                subscription = self._node.bus.subscribe(SOURCES, SUBSCRIBER_BACKLOG)
-                self._subscriptions.add(subscription)
-                return partial(self._stream_events, subscription)
+                return partial(self._stream_events, self._subscribe(caller), caller)
             case requests.Trace():
-                return partial(self._stream_trace, request)
+                return partial(self._stream_trace, request, caller)
             case requests.Fetch():
-                return partial(self._fetch, request)
+                return partial(self._fetch, request, caller)
             case requests.Shutdown():
-                return self._stop
+                return partial(self._stop, caller)
             case _:
-                return lambda caller: caller.reply(self._answer(request, caller))
+                return lambda: caller.reply(self._answer(request, caller))
 
     def _answer(self, request: requests.Request, caller: Caller) -> object:
         node, ask = self._node, partial(self._ask, caller)
@@ -71,8 +66,8 @@ class Answers:
                 return node.config.node.to_json()
             case requests.Debug():
                 return node.engine.handle.query(partial(describe, subscribers=len(self._subscriptions)))
-            case requests.Sessions():
-                return [shapes.session(session) for session in ask(commands.ListSessions())]
+            case requests.Sessions(with_alias):
+                return [shapes.session(session, with_alias) for session in ask(commands.ListSessions())]
             case requests.Session(nid):
                 wanted = NodeId.parse(nid)
                 return next(
@@ -163,28 +158,27 @@ class Answers:
             addresses = tuple(KnownAddress(own, "imported", 0) for own in node.config.node.external_addresses)
             yield SeedInfo(node.nid, addresses, None, signed, signed)
 
-    def _ask(self, caller: Caller, command: commands.Command, timeout: float = float("inf")) -> Any:
-        """The service's answer. If the caller leaves or the time runs out, the service is told."""
-        answers: SimpleQueue[object] = SimpleQueue()
-        reply = answers.put
-        deadline = time.monotonic() + timeout
-        self._node.engine.handle.submit(command, reply)
-        try:
-            answer = _await(answers, caller, deadline)
-        except BaseException:
-            self._node.engine.handle.abandon(reply)
-            raise
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+    def _ask(self, caller: Caller, command: commands.Command, timeout: float | None = None) -> Any:
+        return self._node.engine.handle.ask(command, timeout, caller.check_presence)
+
+    def _subscribe(self, caller: Caller) -> Subscription:
+        from radkit.node.control.events import SOURCES
+
+        subscription = self._node.bus.subscribe(SOURCES, SUBSCRIBER_BACKLOG)
+        self._subscriptions.add(subscription)
+        caller.on_dismissal(partial(self._unsubscribe, subscription))
+        return subscription
+
+    def _unsubscribe(self, subscription: Subscription) -> None:
+        subscription.close()
+        self._subscriptions.discard(subscription)
 
     def _stream_events(self, subscription: Subscription, caller: Caller) -> None:
         from radkit.node.control.events import derive
 
         encoder = msgspec.json.Encoder()
-        caller.on_dismissal(subscription.close)
         try:
-            while (events := subscription.take(PRESENCE_INTERVAL)) or not subscription.closed:
+            while (events := subscription.take(CHECK_INTERVAL)) or not subscription.closed:
                 if not events:
                     caller.check_presence()
                 for event in events:
@@ -193,8 +187,7 @@ class Answers:
                     if lines := encoder.encode_lines(derive(event)):
                         caller.send(lines)
         finally:
-            subscription.close()
-            self._subscriptions.discard(subscription)
+            self._unsubscribe(subscription)
 
     def _stream_trace(self, request: requests.Trace, caller: Caller) -> None:
         with self._node.trace(past=request.past) as feed:
@@ -202,20 +195,10 @@ class Answers:
             while not feed.ended:
                 caller.check_presence()
                 # A viewer may be suspended for hours. It holds one batch meanwhile, and then finds a gap.
-                caller.send(feed.read_lines(PRESENCE_INTERVAL), deadline=None)
+                caller.send(feed.read_lines(CHECK_INTERVAL), deadline=None)
 
     def _stop(self, caller: Caller) -> None:
         try:
             caller.reply({})
         finally:
             self._shut_down()
-
-
-def _await(answers: SimpleQueue[object], caller: Caller, deadline: float) -> object:
-    while True:
-        try:
-            return answers.get(timeout=min(PRESENCE_INTERVAL, max(deadline - time.monotonic(), 0)))
-        except Empty:
-            caller.check_presence()
-            if time.monotonic() >= deadline:
-                raise TimeoutError from None

@@ -11,9 +11,6 @@ from radkit.control.replies import Failure
 WRITE_DEADLINE = 60.0
 """Seconds that a caller has to take what we send."""
 
-PRESENCE_INTERVAL = 0.25
-"""Seconds between looks at whether a caller is still there."""
-
 
 class CallerLeftError(Exception):
     """The caller hung up or stopped reading, so there is nobody to tell."""
@@ -61,7 +58,7 @@ class Caller:
             wake()
 
     def dismiss(self) -> None:
-        """The node is stopping: have the caller's thread say its last words."""
+        """The caller will not be served any further. If it has a thread, that says its last words."""
         self.dismissed = True
         self._wake()
 

@@ -1,6 +1,6 @@
 """The reply to `debug`: markers, queues and counters."""
 
-import msgspec
+from msgspec.structs import replace
 
 from radkit.control import replies
 from radkit.node.control.shapes import refs_at
@@ -19,7 +19,7 @@ def describe(wire: Wire, subscribers: int) -> replies.Debug:
         tuple(replies.QueuedFetch(str(one.remote), str(one.rid), _refs(one)) for one in queued),
     )
     metrics = replies.Metrics(
-        {str(nid): replies.PeerMetrics(**msgspec.structs.asdict(sums)) for nid, sums in wire.traffic.items()},
+        {str(nid): replace(sums) for nid, sums in wire.traffic.items()},  # Copies: the reactor counts on.
         worker_queue_size=len(wire.workers),
         open_channels=sum(len(connection.streams) for connection in wire.connections.values()),
     )

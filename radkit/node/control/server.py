@@ -18,12 +18,13 @@ from msgspec import Struct
 from radkit.control.errors import BadRequestError
 from radkit.control.replies import FAILED, MALFORMED
 from radkit.control.requests import LONGEST_REQUEST, Request, decode_request
+from radkit.node.bugs import describe_bug
 from radkit.node.control.caller import Caller, CallerLeftError
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.trace.events.node import Problem
 from radkit.trace.tracer import Tracer
 
-Conversation = Callable[[Caller], None]
+Conversation = Callable[[], None]
 """Answers one request, in the caller's own thread."""
 
 MOST_CALLERS = 512
@@ -44,7 +45,7 @@ class ControlServer:
     def __init__(
         self,
         listener: socket.socket,
-        prepare: Callable[[Request], Conversation],
+        prepare: Callable[[Request, Caller], Conversation],
         tracer: Tracer,
         *,
         most_callers: int = MOST_CALLERS,
@@ -145,13 +146,14 @@ class ControlServer:
         caller = self._release(connection)
         thread = threading.Thread(
             target=self._converse,
-            args=(caller, self._prepare(request)),
+            args=(caller, self._prepare(request, caller)),
             name=f"radkit-control-{request.command}",
             daemon=True,
         )
         try:
             thread.start()
         except RuntimeError as error:  # Out of threads, which must not be the end of this one.
+            caller.dismiss()
             caller.refuse(f"{FAILED}{error}")
             caller.close()
         else:
@@ -159,7 +161,7 @@ class ControlServer:
 
     def _converse(self, caller: Caller, conversation: Conversation) -> None:
         try:
-            conversation(caller)
+            conversation()
         except CallerLeftError:
             pass
         except InvalidValueError as error:
@@ -167,8 +169,8 @@ class ControlServer:
         except (RadkitError, OSError) as error:
             caller.refuse(f"{FAILED}command failed: {error}")
         except Exception as error:
-            self._tracer.emit(Problem("control socket", f"a bug in radkit: {error!r}"))
-            caller.refuse(f"{FAILED}a bug in radkit: {error!r}")
+            self._tracer.emit(Problem("control socket", describe_bug(error)))
+            caller.refuse(FAILED + describe_bug(error))
         finally:
             caller.close()
 

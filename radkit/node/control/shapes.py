@@ -1,14 +1,15 @@
 """The service's answers in the reference's shapes."""
 
 from radkit.control import replies
-from radkit.protocol.ids import Oid, RefsAt
+from radkit.protocol.ids import RefsAt
 from radkit.protocol.service.commands import SeedInfo, SessionInfo
 from radkit.protocol.service.records import KnownAddress, SyncedAt
-from radkit.protocol.worker import Fetched, RefUpdate
+from radkit.protocol.worker import Fetched
 
 
-def session(info: SessionInfo) -> replies.Session:
-    return replies.Session(str(info.nid), info.link, str(info.address), _state(info))
+def session(info: SessionInfo, with_alias: bool = False) -> replies.Session:
+    alias = info.alias if with_alias else None
+    return replies.Session(str(info.nid), info.link, str(info.address), _state(info), alias)
 
 
 def seed(info: SeedInfo) -> replies.Seed:
@@ -21,19 +22,12 @@ def seed(info: SeedInfo) -> replies.Seed:
 
 
 def fetched(result: Fetched) -> replies.FetchSucceeded:
-    updates = (
-        replies.RefUpdate.of(ref.name, str(ref.old or ""), str(ref.new or "")) for ref in result.updates
-    )
+    updates = (replies.RefUpdate.of(*update.as_text()) for update in result.updates)
     return replies.FetchSucceeded(tuple(updates), tuple(map(str, result.namespaces)), result.clone)
 
 
 def refs_at(refs: RefsAt) -> replies.RefsAt:
     return replies.RefsAt(str(refs.remote), str(refs.at))
-
-
-def ref_update(name: str, old: str, new: str) -> RefUpdate:
-    """From the text of a ref's ids, each empty if the ref did not exist."""
-    return RefUpdate(name, Oid.parse(old) if old else None, Oid.parse(new) if new else None)
 
 
 def _state(info: SessionInfo) -> replies.State:

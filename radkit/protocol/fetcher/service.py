@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from radkit.protocol.fetcher.state import FetcherState, Outcome, QueueAtCapacity
 from radkit.protocol.ids import NodeId, RefsAt, RepoId
-from radkit.protocol.worker import FetchError, FetchOptions, FetchRequest, FetchResult
+from radkit.protocol.worker import DEFAULT_OPTIONS, FetchError, FetchOptions, FetchRequest, FetchResult
 from radkit.trace.events import fetcher as events
 
 Subscriber = Callable[[FetchResult], None]
@@ -39,10 +39,10 @@ class FetcherService:
         rid: RepoId,
         remote: NodeId,
         refs: frozenset[RefsAt] | None = None,
-        options: FetchOptions | None = None,
+        options: FetchOptions = DEFAULT_OPTIONS,
         subscriber: Subscriber | None = None,
     ) -> Outcome:
-        outcome = self.state.fetch(rid, remote, refs, options or FetchOptions())
+        outcome = self.state.fetch(rid, remote, refs, options)
         request = outcome.request
         if subscriber is not None:
             added = events.WaiterAdded(next(self._waiter_ids), **request.labels)

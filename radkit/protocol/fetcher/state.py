@@ -17,13 +17,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from radkit.protocol.ids import NodeId, RefsAt, RepoId
-from radkit.protocol.worker import FEATURE_LEVELS, FetchOptions, FetchRequest
+from radkit.protocol.worker import DEFAULT_OPTIONS, FEATURE_LEVELS, FetchOptions, FetchRequest
 from radkit.trace.events import Event
 from radkit.trace.events import fetcher as events
 from radkit.trace.tracer import Tracer
 
 QUEUE_CAPACITY = 128
-_DEFAULT_OPTIONS = FetchOptions()
 
 
 class Started(Struct, frozen=True):
@@ -67,7 +66,7 @@ class FetcherState:
         rid: RepoId,
         remote: NodeId,
         refs: frozenset[RefsAt] | None = None,
-        options: FetchOptions = _DEFAULT_OPTIONS,
+        options: FetchOptions = DEFAULT_OPTIONS,
     ) -> Outcome:
         """Ask for `refs` of a repository, or for all of it."""
         running = self.active.get(rid)

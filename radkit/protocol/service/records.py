@@ -10,7 +10,8 @@ from msgspec.structs import astuple
 
 from radkit.protocol.address import Address
 from radkit.protocol.ids import NodeId, Oid, RepoId
-from radkit.protocol.wire.messages import Announcement
+from radkit.protocol.names import ANONYMOUS_AGENT
+from radkit.protocol.wire.messages import PROTOCOL_VERSION, SEED, Announcement
 
 AddressSource = Literal["peer", "bootstrap", "imported"]
 
@@ -33,9 +34,9 @@ class KnownNode(Struct, frozen=True):
     nid: NodeId
     alias: str
     timestamp: int
-    version: int = 1
-    features: int = 1
-    agent: str = "/radicle/"
+    version: int = PROTOCOL_VERSION
+    features: int = SEED
+    agent: str = ANONYMOUS_AGENT
     penalty: int = 0
     banned: bool = False
     addresses: tuple[KnownAddress, ...] = ()

@@ -5,7 +5,7 @@ It owns the life of a session and of a fetch, and leaves the rest to its parts:
 
     fetcher       who is fetching what, and who waits     Peers      whom to dial and let in
     Replicator    when gossip should lead to a fetch      Gossip     what others announce
-    Verdicts      how each fetch turned out               Announcer  what we announce
+    Reporter      how each fetch turned out               Announcer  what we announce
     DiskWatcher   what storage and the policies hold      Replayer   what subscribers have missed
     Callers       commands, and their answers
 
@@ -30,8 +30,8 @@ from radkit.protocol.service.gossip import MAX_CLOCK_SKEW_MS, AnyAnnouncement, G
 from radkit.protocol.service.peers import Peers
 from radkit.protocol.service.replayer import Replayer
 from radkit.protocol.service.replicator import Replicator
+from radkit.protocol.service.reporter import Reporter, result_of_skip
 from radkit.protocol.service.session import DisconnectReason, Session
-from radkit.protocol.service.verdicts import Verdicts, result_of_skip
 from radkit.protocol.service.wants import Skip, wanted
 from radkit.protocol.wire.errors import WireError
 from radkit.protocol.wire.frames import Link
@@ -64,7 +64,7 @@ class Service:
         minimum_level = context.config.node.minimum_feature_level
         self.fetch_options = FetchOptions(limits.fetch_timeout, limits.fetch_pack_receive, minimum_level)
         self.fetcher = FetcherService(FetcherState(limits.fetch_concurrency, tracer=self.tracer))
-        self.verdicts = Verdicts(context)
+        self.reporter = Reporter(context)
         self.peers = Peers(context)
         self.gossip = Gossip(context, self.peers.persistent)
         self.replayer = Replayer(context, self.peers)
@@ -258,7 +258,7 @@ class Service:
         """
         refs = wanted(self.context, rid, remote, offered)
         if isinstance(refs, str):  # Not refs, but the reason to skip the fetch.
-            self.verdicts.skipped(rid, remote, trigger, refs)
+            self.reporter.skipped(rid, remote, trigger, refs)
             if subscriber:
                 subscriber(result_of_skip(self.context, rid, remote, refs))
             return None
@@ -302,14 +302,14 @@ class Service:
 
     def discard(self, request: FetchRequest, why: Skip) -> None:
         """A queued fetch is no longer wanted when its turn comes. Its callers still need their answer."""
-        self.verdicts.skipped(request.rid, request.remote, "queue", why, request.id)
+        self.reporter.skipped(request.rid, request.remote, "queue", why, request.id)
         self.fetcher.settle(request, result_of_skip(self.context, request.rid, request.remote, why))
 
     def _dispatch(self, request: FetchRequest) -> None:
         self.outbox.push(io.Fetch(self.sessions[request.remote].conn, request))
 
     def _succeeded(self, request: FetchRequest, fetched: Fetched) -> None:
-        self.verdicts.succeeded(request, fetched)
+        self.reporter.succeeded(request, fetched)
         self.gossip.add_route(request.remote, request.rid, self.context.clock.wall)
         # It may have been unseeded meanwhile.
         is_listed = self.disk_watcher.update(request.rid, fetched.repo)
@@ -318,7 +318,7 @@ class Service:
             self.announcer.announce_refs(fetched.repo, fetched.namespaces)
 
     def _failed(self, request: FetchRequest, error: FetchError) -> None:
-        self.verdicts.failed(request, error)
+        self.reporter.failed(request, error)
         self.replicator.failed(request, error)
         if error.kind == "private":  # It may have been public until this very fetch.
             self.disk_watcher.reread(request.rid)

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import threading
 from collections import defaultdict
 
 import pytest
@@ -205,3 +206,15 @@ def test_trace_streams_a_trace_file(make_node, tmp_path):
     assert str(b.nid) in checkpoint.model.nodes[header.node].sessions
     assert [event.seq for event in events] == list(range(1, a.bus.seq + 1))
     assert events[-1].name == "node.stopped"
+
+
+def test_a_subscriber_for_whom_there_is_no_thread_leaves_no_queue_behind(make_node, monkeypatch):
+    def out_of_threads(thread):
+        raise RuntimeError("can't start new thread")
+
+    node = make_node()
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", out_of_threads)
+        assert "can't start new thread" in exchange(node.home.socket_path, {"command": "subscribe"})["error"]
+    assert Client.for_home(node.home).debug().events.subscribers == 0
+    assert not node.bus.wants(service.RefsSynced)

@@ -18,8 +18,8 @@ from radkit.trace.tracer import Tracer
 from tests.support.control import answer, call, exchange
 
 
-def echo(request):
-    return lambda caller: caller.reply(request.command)
+def echo(request, caller):
+    return lambda: caller.reply(request.command)
 
 
 @pytest.fixture
@@ -91,14 +91,14 @@ def test_one_caller_too_many_is_told_so(serve, path):
 
 def test_requests_are_taken_in_the_order_they_were_sent(serve, path):
     taken = []
-    serve(lambda request: taken.append(request.nid) or echo(request))
+    serve(lambda request, caller: taken.append(request.nid) or echo(request, caller))
     connections = [call(path, {"command": "session", "nid": str(number)}) for number in range(50)]
     assert [answer(connection) for connection in connections] == ["session"] * 50
     assert taken == [str(number) for number in range(50)]
 
 
 def test_a_bug_is_still_an_answer(serve, path):
-    serve(lambda request: lambda caller: 1 / 0)
+    serve(lambda request, caller: lambda: 1 / 0)
     assert "ZeroDivisionError" in exchange(path, {"command": "status"})["error"]
 
 
@@ -115,7 +115,7 @@ def test_a_caller_for_whom_there_is_no_thread_is_told_and_the_server_goes_on(ser
 
 def test_a_half_closed_caller_is_present_and_a_closed_one_is_not(serve, path):
     callers, done = queue.Queue(), threading.Event()
-    serve(lambda request: lambda caller: (callers.put(caller), done.wait()))
+    serve(lambda request, caller: lambda: (callers.put(caller), done.wait()))
     connection = call(path, {"command": "status"})
     caller = callers.get()
     try:
@@ -130,7 +130,7 @@ def test_a_half_closed_caller_is_present_and_a_closed_one_is_not(serve, path):
 
 def test_stopping_answers_the_silent_and_cuts_off_those_who_never_read(serve, path):
     threads = threading.active_count()
-    stop = serve(lambda request: lambda caller: caller.send(b"x" * (8 << 20), deadline=None))
+    stop = serve(lambda request, caller: lambda: caller.send(b"x" * (8 << 20), deadline=None))
     silent = call(path)
     with call(path, {"command": "trace"}) as deaf:
         deaf.recv(1)

@@ -3,7 +3,7 @@
 from radkit.protocol.address import Address
 from radkit.protocol.ids import RepoId
 from radkit.protocol.policy import Following
-from radkit.protocol.service import address_book, commands, gossip_store, verdicts
+from radkit.protocol.service import address_book, commands, gossip_store, reporter
 from radkit.protocol.service.clock import DAY
 from radkit.protocol.wire.filter import Filter
 from radkit.protocol.wire.messages import MAX_INVENTORY, InventoryAnnouncement, Subscribe
@@ -124,13 +124,13 @@ def test_a_claim_to_hold_our_refs_of_a_repository_that_we_lack_is_not_kept():
     assert list(table.context.synced) == [X]
 
 
-def test_verdicts_on_strangers_repositories_leave_room_for_those_on_ours(monkeypatch):
-    monkeypatch.setattr(verdicts, "MAX_REMEMBERED", 1)
+def test_reports_on_strangers_repositories_leave_room_for_those_on_ours(monkeypatch):
+    monkeypatch.setattr(reporter, "MAX_REMEMBERED", 1)
     table = Table(stored=[repo(X, A=1)], seeded=[X])
     table.connect(A)
     for rid in (Y, Z, X):
         table.receive(A, table.refs(A, rid, 1))
-    assert list(table.service.verdicts.latest) == [Y, X]
+    assert list(table.service.reporter.latest) == [Y, X]
 
 
 def test_a_save_waits_for_the_end_of_a_burst_but_no_longer_than_a_second():
@@ -149,3 +149,18 @@ def test_a_save_waits_for_the_end_of_a_burst_but_no_longer_than_a_second():
     table.wait(0.1)
     assert len(table.saves) == 1
     assert saves_during_a_burst(2.5) == 2
+
+
+def test_the_alarm_of_a_batch_that_was_flushed_does_not_cut_the_next_one_short():
+    table = Table()
+    table.connect(A)
+    table.wait(2)
+    table.receive(A, table.inventory(A, X))
+    table.context.ledger.save()
+    table.wait(0.15)
+    table.saves.clear()
+    table.receive(A, table.inventory(A, Y))
+    table.wait(0.2)
+    assert table.saves == []
+    table.wait(0.1)
+    assert len(table.saves) == 1

@@ -8,13 +8,14 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import starmap
 
 from radkit.git.storage import Storage
-from radkit.node.control.shapes import ref_update
 from radkit.node.home import Home
 from radkit.node.observer import Observer
 from radkit.protocol.errors import RadkitError
 from radkit.protocol.ids import NodeId, RepoId
+from radkit.protocol.worker import RefUpdate
 from radkit.trace.bus import Bus
 from radkit.trace.events import Event
 from radkit.trace.events.node import Problem
@@ -54,7 +55,7 @@ class Inbox(Observer):
         cloned = any(name == self._own_sigrefs and not old for name, old, _ in event.updates)
         if repository and repository.refs.get(self._own_sigrefs) and not cloned:
             with self._home.open_notifications() as store:
-                store.record(rid, (ref_update(*ref) for ref in event.updates), time.time_ns() // 10**6)
+                store.record(rid, starmap(RefUpdate.parse, event.updates), time.time_ns() // 10**6)
 
 
 class CacheRefresher(Observer):

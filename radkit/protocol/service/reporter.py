@@ -1,23 +1,21 @@
 """How each attempt to fetch turned out, told to the trace and to callers."""
 
-from collections.abc import Iterable
-
 from radkit.protocol.ids import NodeId, RepoId
 from radkit.protocol.service.context import Context
 from radkit.protocol.service.wants import Skip
-from radkit.protocol.worker import Fetched, FetchError, FetchRequest, FetchResult, RefUpdate
+from radkit.protocol.worker import Fetched, FetchError, FetchRequest, FetchResult
 from radkit.trace.events import Event
 from radkit.trace.events.service import FetchFailed, FetchListed, FetchSkipped, FetchSucceeded
 
 MAX_REMEMBERED = 50_000
 
 
-class Verdicts:
+class Reporter:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._tracer = context.tracer
         self.latest: dict[RepoId, Event] = {}
-        """The last verdict on each repository, for those who ask after the ring has moved on."""
+        """The last report on each repository, for those who ask after the ring has moved on."""
 
     def skipped(self, rid: RepoId, remote: NodeId, trigger: str, why: Skip, fetch: int = 0) -> None:
         self._record(rid, FetchSkipped(trigger, why, peer=str(remote), rid=str(rid), fetch=fetch))
@@ -29,16 +27,16 @@ class Verdicts:
         changed = sum(update.changed for update in fetched.updates)
         self._record(request.rid, FetchSucceeded(fetched.clone, changed, **request.labels))
         if self._tracer.wants(FetchListed):
-            self._tracer.offer(
-                FetchListed(_rows(fetched.updates), _rows(fetched.canonical), **request.labels)
-            )
+            updates = tuple(update.as_text() for update in fetched.updates)
+            canonical = tuple(update.as_text() for update in fetched.canonical)
+            self._tracer.offer(FetchListed(updates, canonical, **request.labels))
 
-    def _record(self, rid: RepoId, verdict: Event) -> None:
-        self._tracer.step(verdict)
+    def _record(self, rid: RepoId, report: Event) -> None:
+        self._tracer.step(report)
         # Peers can name any number of repositories, which must not crowd out those that we care about.
         is_ours = rid in self._context.repos or rid in self._context.policies.seeding
         if is_ours or rid in self.latest or len(self.latest) < MAX_REMEMBERED:
-            self.latest[rid] = verdict
+            self.latest[rid] = report
 
 
 def result_of_skip(context: Context, rid: RepoId, remote: NodeId, why: Skip) -> FetchResult:
@@ -51,7 +49,3 @@ def result_of_skip(context: Context, rid: RepoId, remote: NodeId, why: Skip) -> 
         return Fetched(context.repos[rid], clone=False, namespaces=())
     state = "blocked" if why == "blocked" else "not connected"
     return FetchError("not-connected", f"peer {remote} is {state}; cannot initiate fetch")
-
-
-def _rows(updates: Iterable[RefUpdate]) -> tuple[tuple[str, str, str], ...]:
-    return tuple((update.name, str(update.old or ""), str(update.new or "")) for update in updates)
