@@ -7,7 +7,8 @@ A key without a passphrase is a few length-prefixed fields, read and written her
 import re
 from base64 import b64decode, b64encode
 from hashlib import sha256
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.protocol.ids import NodeId
@@ -72,7 +73,7 @@ def read_signer(text: bytes, passphrase: str | None = None) -> Signer:
     return signer
 
 
-class _Envelope(NamedTuple):
+class _Envelope(Struct, frozen=True):
     cipher: bytes
     nid: NodeId
     private: bytes

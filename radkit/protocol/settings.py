@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Iterable
 from functools import cache
 from types import UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from msgspec import Struct
 
@@ -20,7 +20,7 @@ S = TypeVar("S", bound=Struct)
 _JSON_NAMES = {str: "text in quotes", bool: "true or false", dict: "an object, {…}", list: "a list, […]"}
 
 
-class Spelling(NamedTuple):
+class Spelling(Struct, frozen=True):
     """A value that JSON holds as another `shape`. `read` raises `InvalidValueError` for a wrong one."""
 
     read: Callable[[Any], Any]
@@ -167,7 +167,7 @@ def to_json(shape: Any, value: Any) -> Any:
     return value
 
 
-class _Field(NamedTuple):
+class _Field(Struct, frozen=True):
     name: str
     type: Any
     required: bool

@@ -39,7 +39,7 @@ _DEFAULT_PRAGMAS = Pragmas()
 
 class NodeStore(Database):
     def __init__(self, path: Path, pragmas: Pragmas = _DEFAULT_PRAGMAS) -> None:
-        super().__init__(path, schemas.NODE._replace(journal_mode=pragmas.journal_mode), pragmas.synchronous)
+        super().__init__(path, replace(schemas.NODE, journal_mode=pragmas.journal_mode), pragmas.synchronous)
         self._unsaved = Changes()
 
     def load(self) -> Memory:

@@ -3,10 +3,10 @@
 Ids are stored as text, and times as milliseconds since 1970.
 """
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Table(NamedTuple):
+class Table(Struct, frozen=True):
     name: str
     key: tuple[str, ...]
     columns: dict[str, str]
@@ -14,7 +14,7 @@ class Table(NamedTuple):
     indexed: tuple[str, ...] = ()
 
 
-class Schema(NamedTuple):
+class Schema(Struct, frozen=True):
     version: int
     """The file's `user_version`."""
     tables: tuple[Table, ...]
