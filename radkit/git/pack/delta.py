@@ -12,7 +12,7 @@ from dulwich.errors import ApplyDeltaError
 from dulwich.pack import apply_delta
 
 from radkit.git.pack.files import Source
-from radkit.git.pack.format import corrupt
+from radkit.git.pack.format import corrupt, exactly
 from radkit.git.pack.limits import MAX_IN_MEMORY, LargeObjectError
 
 _SHORTEST_DELTA = 4  # Git refuses anything shorter.
@@ -48,7 +48,7 @@ def patch_large(base: Source, delta: Source) -> tuple[int, Iterator[bytes]]:
     if sizes is None or _read_size(sizes[1]) != base.size or delta.size < _SHORTEST_DELTA:
         raise corrupt("a delta does not fit its base")
     size = _read_size(sizes[2])
-    return size, _exactly(size, _follow(base, delta, sizes.end()))
+    return size, exactly(size, _follow(base, delta, sizes.end()), "a delta's result")
 
 
 def encode_delta(base_size: int, size: int, pieces: Iterable[range | bytes]) -> bytes:
@@ -92,16 +92,6 @@ def _read_copy(instruction: bytes) -> tuple[int, int, int]:
             fields |= instruction[used] << (8 * place)
             used += 1
     return fields & 0xFFFF_FFFF, fields >> 32 or 0x1_0000, used
-
-
-def _exactly(size: int, pieces: Iterator[bytes]) -> Iterator[bytes]:
-    for piece in pieces:
-        size -= len(piece)
-        if size < 0:
-            break
-        yield piece
-    if size:
-        raise corrupt("a delta does not yield the size that it declares")
 
 
 def _read_size(groups: bytes) -> int:

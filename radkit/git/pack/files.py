@@ -6,23 +6,15 @@ for the disk.
 
 import fcntl
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
-from zlib_ng import zlib_ng
-
-from radkit.git.pack.format import CHUNK_SIZE, corrupt
-
-# zlib-ng inflates the same streams as zlib, and takes 4% off a clone. Its quickest compression is much
-# poorer, so that is left to zlib.
-InflateError = cast(type[Exception], zlib_ng.error)
+from radkit.git.pack.format import CHUNK_SIZE
 
 TEMPORARY_PREFIX = "tmp_radkit_"
 _SMALL_FILE = 256 << 10
-_SAMPLE = 32 << 10
 
 
 class Source:
@@ -141,32 +133,6 @@ def remove_if_abandoned(path: Path) -> None:
     with suppress(BlockingIOError, FileNotFoundError, PermissionError), path.open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         path.unlink()
-
-
-def inflate(compressed: Iterable[bytes]) -> Iterator[bytes]:
-    """One zlib stream, in pieces of a bounded size. Whatever follows the stream is ignored."""
-    inflater = zlib_ng.decompressobj()
-    try:
-        for data in compressed:
-            while piece := inflater.decompress(data, CHUNK_SIZE):
-                yield piece
-                data = b"" if inflater.eof else inflater.unconsumed_tail
-            if inflater.eof:
-                return
-    except InflateError as error:
-        raise corrupt(f"an object does not inflate ({error})") from None
-    raise corrupt("an object is cut short")
-
-
-def deflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """One zlib stream. Most large files are compressed already, and trying again is 15 times slower."""
-    first = next(chunks, b"")
-    sample = first[-_SAMPLE:]
-    is_dense = len(sample) == _SAMPLE and len(zlib.compress(sample, zlib.Z_BEST_SPEED)) > 0.97 * _SAMPLE
-    deflater = zlib.compressobj(zlib.Z_NO_COMPRESSION if is_dense else zlib.Z_BEST_SPEED)
-    yield deflater.compress(first)
-    yield from map(deflater.compress, chunks)
-    yield deflater.flush()
 
 
 def _create(path: Path) -> int:

@@ -6,7 +6,7 @@ where an entry ends or what its id is: both are found by inflating it.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha1
 from typing import NamedTuple
 
@@ -53,6 +53,17 @@ def wrong_kind(oid: bytes, found: int, expected: int) -> FetchError:
     return FetchError("corrupt", f"object {oid.hex()} is a {KIND_NAMES[found]}, not a {KIND_NAMES[expected]}")
 
 
+def exactly(size: int, pieces: Iterable[bytes], what: str = "an object") -> Iterator[bytes]:
+    """`pieces`, which have to add up to `size` bytes."""
+    for piece in pieces:
+        size -= len(piece)
+        if size < 0:
+            break
+        yield piece
+    if size:
+        raise corrupt(f"{what} is not of the size that it declares")
+
+
 def object_id(kind: int, data: bytes) -> Oid:
     return Oid(sha1(PREAMBLES[kind] % len(data) + data).digest())
 
@@ -70,7 +81,7 @@ def parse_entry_header(data: bytes, at: int) -> tuple[int, int, int | bytes, int
         byte = data[at]
         at += 1
         kind, size, shift = (byte >> 4) & 7, byte & 15, 4
-        while byte > 127 and shift < 64:
+        while byte > 127 and shift < 60:  # Git cannot read a longer size, even one padded with zeros.
             byte = data[at]
             at += 1
             size |= (byte & 127) << shift

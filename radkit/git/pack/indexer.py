@@ -35,6 +35,9 @@ Place = int | bytes
 _UNRESOLVED = b""
 _HELD_BYTES = 32 << 20
 """For the entries that are put aside, and again for a family's bases. The rest is read from the spool."""
+_EAGER_BYTES = 512 << 20
+"""Pauses are used until deltas have cost this much. A family that is resolved in parts has its bases built
+again for each part, and a slow link must not run up a cost that gets an honest pack refused."""
 
 
 class Indexer:
@@ -74,7 +77,7 @@ class Indexer:
         if size:
             self._limits.earn(size)
             self._progress(self.pack.spool.size, len(self.pack.ids), self._count)
-        else:
+        elif self._limits.deltas.spent < _EAGER_BYTES:
             self._resolve_deltas(self._awaited)
 
     def _take(self, entries: Iterable[Entry]) -> None:
@@ -115,12 +118,19 @@ class Indexer:
     def _resolve_deltas(self, places: Iterable[Place]) -> None:
         """Resolve what waits for those of `places` that are known by now, and let go of all that is held."""
         pack, listing = self.pack, self.pack.listing()
+        not_held = []
         for place in places:
             if place not in self._waiting:
                 continue
             offset = pack.find(place) if isinstance(place, bytes) else place
-            if offset is not None and pack.ids[base := listing.number_at(offset)] is not _UNRESOLVED:
+            if offset is None or pack.ids[base := listing.number_at(offset)] is _UNRESOLVED:
+                continue
+            if base in self._held:
                 self._resolve_family(base)
+            else:
+                not_held.append(base)
+        for base in sorted(not_held):  # In the order of the file, each is likely to be built on the last.
+            self._resolve_family(base)
         self._awaited, self._held, self._held_bytes = [], {}, 0
 
     def _resolve_thin_deltas(self) -> None:
@@ -137,9 +147,10 @@ class Indexer:
                 raise corrupt(f"a delta's base {place.hex()} is missing, or its deltas form a loop")
 
     def _resolve_family(self, root: int) -> None:
-        ids, offsets, waiting, held = self.pack.ids, self.pack.offsets, self._waiting, self._held
-        kind, is_more_to_come = self.pack.kinds[ids[root]], len(ids) < self._count
-        bases, bases_bytes = [(root, held.get(root, b""))], 0
+        """Resolve the deltas that wait for the entry `root`, then those that wait for them, and so on."""
+        ids, offsets, waiting = self.pack.ids, self.pack.offsets, self._waiting
+        kind = self.pack.kinds[ids[root]]
+        bases, bases_bytes = [(root, self._held.get(root, b""))], 0
         while bases:
             base, content = bases.pop()  # Its content is empty if it is not at hand.
             bases_bytes -= len(content)
@@ -148,23 +159,28 @@ class Indexer:
                 if depth > MAX_DELTA_DEPTH:
                     raise FetchError("limit", f"a chain of deltas passes the limit of {MAX_DELTA_DEPTH}")
                 self._depths[number] = depth
-                delta = held.pop(number, None)
-                try:
-                    data = patch(content, delta) if content and delta else None
-                except LargeObjectError:
-                    data = None
+                data = self._patch(number, kind, content, root)
                 if data is None:
                     data = self._rebuild(number, base)
-                else:
-                    self._limits.deltas.spend(len(data))
-                    self._record(number, kind, data, root)
-                    if is_more_to_come:
-                        self.pack.remember(offsets[number], kind, data)
-
                 if offsets[number] in waiting or ids[number] in waiting:
                     data = data if bases_bytes < _HELD_BYTES else b""
                     bases.append((number, data))
                     bases_bytes += len(data)
+
+    def _patch(self, number: int, kind: int, base: bytes, family: int) -> bytes | None:
+        """Resolve a delta the quick way, if it and its base are at hand and its result is not large."""
+        delta = self._held.pop(number, None)
+        if not (base and delta):
+            return None
+        try:
+            data = patch(base, delta)
+        except LargeObjectError:
+            return None
+        self._limits.deltas.spend(len(data))
+        self._record(number, kind, data, family)
+        if not self.pack.checksum:  # More deltas on it may be on their way.
+            self.pack.remember(self.pack.offsets[number], kind, data)
+        return data
 
     def _rebuild(self, number: int, base: int | None) -> bytes:
         """Resolve a delta the slow way, from the spool. Return its result, unless that is large."""

@@ -5,13 +5,15 @@ from hashlib import sha1
 
 from zlib_ng import zlib_ng
 
-from radkit.git.pack.files import InflateError, Spool
+from radkit.git.pack.compression import SLACK, InflateError, inflate
+from radkit.git.pack.files import Spool
 from radkit.git.pack.format import (
     CHECKSUM_SIZE,
     CHUNK_SIZE,
     LONGEST_ENTRY_HEADER,
     PACK_HEADER,
     corrupt,
+    exactly,
     parse_entry_header,
 )
 from radkit.git.pack.limits import MAX_IN_MEMORY, MAX_OBJECTS, Budget, check_blob_size
@@ -19,9 +21,6 @@ from radkit.protocol.worker import FetchError
 
 Entry = tuple[int, int, int, int | bytes, bytes | Iterator[bytes]]
 """An entry's offset, kind, size, base and inflated bytes. Those of a large entry come in pieces."""
-
-_SLACK = 128
-"""By how much a zlib stream is likely to be longer than its content, at the worst."""
 
 
 class Intake:
@@ -61,7 +60,10 @@ class Intake:
             count -= len(small) or 1
 
     def _cut_small(self, most: int, note_crc: Callable[[int], None]) -> list[Entry]:
-        """Nearly every entry is small and lies in the buffer, so that one call inflates it."""
+        """Nearly every entry is small and lies in the buffer, so that one call inflates it.
+
+        This is `inflate_at_once` written out, as it must also learn where each stream ends.
+        """
         buffer, start, origin = self._buffer, self._at, self._buffer_offset
         last_start = len(buffer) - LONGEST_ENTRY_HEADER
         entries: list[Entry] = []
@@ -73,7 +75,7 @@ class Intake:
             if size > CHUNK_SIZE:
                 break
             inflater = zlib_ng.decompressobj()
-            window = buffer[at : at + size + _SLACK]
+            window = buffer[at : at + size + SLACK]
             try:
                 data = inflater.decompress(window, size + 1)
             except InflateError:
@@ -92,9 +94,11 @@ class Intake:
     def _cut_slowly(self, note_crc: Callable[[int], None]) -> Iterator[Entry]:
         """One entry, of any size, for which we may have to wait."""
         start = self._at
-        kind, size, base, self._at = parse_entry_header(self._buffer, start)
-        self._crc = zlib_ng.crc32(self._buffer[start : self._at])
-        offset, pieces = self._buffer_offset + start, self._inflate(size)
+        kind, size, base, at = parse_entry_header(self._buffer, start)
+        check_blob_size(size)
+        self._crc = 0
+        self._use(at - start)
+        offset, pieces = self._buffer_offset + start, self._paid_for(exactly(size, self._inflate()))
         yield offset, kind, size, base, b"".join(pieces) if size <= MAX_IN_MEMORY else pieces
         note_crc(self._crc)
 
@@ -107,25 +111,28 @@ class Intake:
             raise corrupt("its checksum is wrong")
         return self._buffer_offset, self._buffer
 
-    def _inflate(self, size: int) -> Iterator[bytes]:
-        check_blob_size(size)
-        inflater = zlib_ng.decompressobj()
-        while not inflater.eof and size >= 0:
-            if self._at >= len(self._buffer) and not self._fill(1):
-                raise corrupt("it ends before its last object")
-            window = memoryview(self._buffer)[self._at : self._at + CHUNK_SIZE]
-            try:
-                piece = inflater.decompress(window, min(size + 1, 2 * CHUNK_SIZE))
-            except InflateError as error:
-                raise corrupt(f"an object does not inflate ({error})") from None
-            used = len(window) - len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail)
-            self._crc = zlib_ng.crc32(window[:used], self._crc)
-            self._at += used
+    def _paid_for(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
             self._budget.spend(len(piece))
-            size -= len(piece)
             yield piece
-        if size:
-            raise corrupt("an object is not of the size that it declares")
+
+    def _inflate(self) -> Iterator[bytes]:
+        unused = yield from inflate(self._windows())
+        self._use(len(self._window()) - unused)
+
+    def _windows(self) -> Iterator[memoryview]:
+        """The rest of the pack. A window counts as used when the next is asked for."""
+        while self._at < len(self._buffer) or self._fill(1):
+            yield (window := self._window())
+            self._use(len(window))
+        raise corrupt("it ends before its last object")
+
+    def _window(self) -> memoryview:
+        return memoryview(self._buffer)[self._at : self._at + CHUNK_SIZE]
+
+    def _use(self, length: int) -> None:
+        self._crc = zlib_ng.crc32(self._window()[:length], self._crc)
+        self._at += length
 
     def _fill(self, wanted: int) -> bool:
         """Drop what has been used, and wait until `wanted` bytes are at hand. False if the pack ends."""

@@ -30,14 +30,15 @@ class Budget:
     def __init__(self, work: str, gibibytes: int, ratio: int) -> None:
         self._refusal = f"the pack {work} more than the limit of {gibibytes} GiB plus {ratio} times its size"
         self._ratio = ratio
-        self._left = gibibytes << 30
+        self._allowed = gibibytes << 30
+        self.spent = 0
 
     def earn(self, received: int) -> None:
-        self._left += received * self._ratio
+        self._allowed += received * self._ratio
 
     def spend(self, produced: int) -> None:
-        self._left -= produced
-        if self._left < 0:
+        self.spent += produced
+        if self.spent > self._allowed:
             raise FetchError("limit", self._refusal)
 
 

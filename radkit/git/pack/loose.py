@@ -6,7 +6,8 @@ import zlib
 from itertools import chain
 from pathlib import Path
 
-from radkit.git.pack.files import Source, Spool, inflate
+from radkit.git.pack.compression import inflate
+from radkit.git.pack.files import Source, Spool
 from radkit.git.pack.format import KINDS, PREAMBLES, Stream
 from radkit.protocol.worker import FetchError
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from zlib_ng import zlib_ng
-
 from radkit.git.pack.cache import ITEM_WEIGHT, Cache
+from radkit.git.pack.compression import SLACK, inflate, inflate_at_once
 from radkit.git.pack.delta import patch, patch_large
-from radkit.git.pack.files import InflateError, Source, inflate, spill
+from radkit.git.pack.files import Source, spill
 from radkit.git.pack.format import (
     LONGEST_ENTRY_HEADER,
     OFFSET_DELTA,
     MissingObjectError,
     Stream,
     corrupt,
+    exactly,
     parse_entry_header,
 )
 from radkit.git.pack.index import Listing, PackIndex
@@ -76,6 +76,7 @@ class Pack(ABC):
             below = self._base_offset(offset, base, len(deltas))
             if isinstance(below, bytes):
                 found = self._read_outside(below)
+                self._spend(len(found[1]))
                 break
             offset = below
 
@@ -120,27 +121,26 @@ class Pack(ABC):
         kind, size, base, at = parse_entry_header(head, 0)
         if size > MAX_IN_MEMORY:
             raise LargeObjectError(size)
-        inflater = zlib_ng.decompressobj()
-        try:
-            data = inflater.decompress(head[at:], size + 1)
-            offset += len(head)
-            while not inflater.eof and len(data) <= size and (more := source.read(offset, size + 1024)):
-                data += inflater.decompress(more, size + 1 - len(data))
-                offset += len(more)
-        except InflateError as error:
-            raise corrupt(f"an object does not inflate ({error})") from None
-        if len(data) != size:
-            raise corrupt("an object is not of the size that it declares")
+        length = size + size // 1024 + SLACK
+        data = inflate_at_once(
+            head[at:] if at + length <= _FIRST_READ else source.read(offset + at, length), size
+        )
+        if data is None:
+            data = b"".join(self._stream_entry(offset).chunks)
         self._spend(size)
         return kind, base, data
 
     def _stream_entry(self, place: int | bytes) -> Stream:
         """The entry at an offset as it is, delta or not; or, given an id, an object outside the pack."""
         if isinstance(place, bytes):
-            return self._stream_outside(place)
+            kind, size, pieces = self._stream_outside(place)
+            return Stream(kind, size, self._paid_for(pieces))
         source = self.source()
         kind, size, _, at = parse_entry_header(source.read(place, LONGEST_ENTRY_HEADER), 0)
-        return Stream(kind, size, self._paid_for(inflate(source.chunks(place + at, source.size))))
+        compressed = self._paid_for(
+            source.chunks(place + at, source.size)
+        )  # It may be long and yield nothing.
+        return Stream(kind, size, self._paid_for(exactly(size, inflate(compressed))))
 
     def _chain(self, offset: int) -> tuple[list[int], int | bytes]:
         """The offsets of the deltas from `offset` down, and the place of the whole object under them."""

@@ -14,6 +14,8 @@ from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
 
 _RECENT_BYTES = 16 << 20
+_STEP_BYTES = 1024
+"""What any step of a read costs, so that a long chain of tiny deltas cannot be followed again for free."""
 
 
 class ReceivedPack(Pack):
@@ -70,7 +72,7 @@ class ReceivedPack(Pack):
         return self._outside.stream(oid)
 
     def _spend(self, produced: int) -> None:
-        self._budget.spend(produced)
+        self._budget.spend(produced + _STEP_BYTES)
 
 
 def join_packs(packs: Sequence[ReceivedPack], spool: Spool) -> tuple[bytes, bytes]:

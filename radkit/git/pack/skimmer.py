@@ -12,7 +12,8 @@ from dulwich.pack import apply_delta
 from zlib_ng import zlib_ng
 
 from radkit.git.pack.cache import ITEM_WEIGHT
-from radkit.git.pack.files import InflateError, Source
+from radkit.git.pack.compression import SLACK, InflateError
+from radkit.git.pack.files import Source
 from radkit.git.pack.format import CHUNK_SIZE, Stream, parse_entry_header
 from radkit.git.pack.packfile import Pack
 from radkit.git.pack.reader import Reader
@@ -85,7 +86,7 @@ class _Table:
             kind, size, base, at = parse_entry_header(block, start)
             if isinstance(base, bytes) or base >= offset or size > (_LONGEST_DELTA if base else CHUNK_SIZE):
                 raise _UnusualEntryError
-            data = zlib_ng.decompress(block[at : at + size + 128], zlib_ng.MAX_WBITS, size + 1)
+            data = zlib_ng.decompress(block[at : at + size + SLACK], zlib_ng.MAX_WBITS, size + 1)
             if not base:
                 found = self._remember(offset, kind, data)
                 break

@@ -12,8 +12,8 @@ from hashlib import sha1
 from itertools import chain
 from typing import NamedTuple
 
+from radkit.git.pack.compression import deflate
 from radkit.git.pack.diff import make_delta
-from radkit.git.pack.files import deflate
 from radkit.git.pack.format import (
     CHUNK_SIZE,
     ID_DELTA,

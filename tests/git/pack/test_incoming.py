@@ -117,6 +117,7 @@ BAD_PACKS = {
     "does not inflate": pack_of(BASE_ENTRY[:-1] + b"\0"),
     "not of the size": pack_of(b"\x35" + zlib.compress(bytes(1 << 20))),
     "malformed header": pack_of(b"\xbf" + b"\xff" * 100),
+    "has a malformed header": pack_of(b"\xb1" + b"\x80" * 8 + b"\0" + zlib.compress(b"x")),
     "its own base": pack_of(entry(OFFSET_DELTA, appending(BASE, b"+"), 0)),
     "not an entry": pack_of(BASE_ENTRY, entry(OFFSET_DELTA, appending(BASE, b"+"), 3)),
     "form a loop": pack_of(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from radkit.git.pack.format import BLOB, OFFSET_DELTA, TREE, entry_header, object_id
+from radkit.git.pack.format import BLOB, ID_DELTA, OFFSET_DELTA, TREE, entry_header, object_id
 from radkit.git.pack.incoming import Incoming
 from radkit.git.pack.limits import MAX_BLOB, MAX_DELTA_DEPTH, MAX_IN_MEMORY, MAX_OBJECTS, Budget, Limits
 from radkit.git.pack.writer import PackWriter, Selection
@@ -34,11 +34,25 @@ def chain(base, deltas):
     return pack_of(*entries)
 
 
+def pausing(first, late):
+    """A pack of these entries, with a pause before each of the `late` ones."""
+    pack = pack_of(*first, *late)
+    return [pack[: -20 - sum(map(len, late))], *(chunk for each in late for chunk in (b"", each)), pack[-20:]]
+
+
+def allowing(ratio=1000):
+    """Limits under which a pack's deltas get nothing but what its size earns."""
+    limits = Limits()
+    limits.deltas = Budget("has deltas that yield", gibibytes=0, ratio=ratio)
+    return limits
+
+
 def refusal(target, chunks, limits=None):
+    before = target.files()
     with pytest.raises(FetchError) as caught, Incoming(target.objects, limits=limits) as incoming:
         incoming.receive(chunks)
     assert caught.value.kind == "limit"
-    assert target.files() == []
+    assert target.files() == before
     return caught.value.reason
 
 
@@ -52,10 +66,39 @@ def test_a_pack_that_inflates_to_gigabytes(target):
 
 
 def test_deltas_that_yield_far_more_than_they_weigh(target):
-    limits = Limits()
-    limits.deltas = Budget("has deltas that yield", gibibytes=0, ratio=1000)
     pack = chain(bytes(MEBIBYTE), [delta(MEBIBYTE, MEBIBYTE, copy(0, MEBIBYTE))] * 100)
-    assert "deltas that yield" in refusal(target, [pack], limits)
+    assert "deltas that yield" in refusal(target, [pack], allowing())
+
+
+@pytest.mark.parametrize("size", [MEBIBYTE, MAX_IN_MEMORY + 1])
+def test_a_borrowed_base_is_paid_for_each_time_it_is_read(target, size):
+    (base,) = target.objects.add([(BLOB, bytes(size))])
+    pack = pack_of(*(entry(ID_DELTA, delta(size, 2, b"\2%02d" % number), base) for number in range(20)))
+    assert "deltas that yield" in refusal(target, [pack], allowing())
+
+
+def test_a_chain_of_tiny_deltas_is_paid_for_each_time_it_is_followed(target, monkeypatch):
+    monkeypatch.setattr("radkit.git.pack.received._RECENT_BYTES", 0)
+    entries = [entry(BLOB, b"0000")]
+    for number in range(1, 1000):
+        entries.append(entry(OFFSET_DELTA, delta(4, 4, b"\4%04d" % number), len(entries[-1])))
+    late = [entry(ID_DELTA, delta(4, 1, b"\1x"), object_id(BLOB, b"%04d" % (999 - n))) for n in range(100)]
+    assert "deltas that yield" in refusal(target, pausing(entries, late), allowing())
+
+
+def test_a_slow_link_does_not_get_an_honest_pack_refused(target, monkeypatch):
+    """Git writes a chain down to its end, and then the side branches on the way back."""
+    monkeypatch.setattr("radkit.git.pack.received._RECENT_BYTES", 0)  # As if the files were large.
+    monkeypatch.setattr("radkit.git.pack.indexer._EAGER_BYTES", 8 * MEBIBYTE)
+    versions = [os.urandom(100_000)]
+    entries = [entry(BLOB, versions[0])]
+    for _ in range(50):
+        entries.append(entry(OFFSET_DELTA, appending(versions[-1], b"+"), len(entries[-1])))
+        versions.append(versions[-1] + b"+")
+    late = [entry(ID_DELTA, appending(each, b"-"), object_id(BLOB, each)) for each in reversed(versions)]
+    with Incoming(target.objects, limits=allowing(ratio=400)) as incoming:
+        incoming.receive(pausing(entries, late))
+        assert incoming.is_complete(object_id(BLOB, each + b"-") for each in versions)
 
 
 @pytest.mark.parametrize(
