@@ -15,6 +15,7 @@ from radkit.analysis.explain import explain
 from radkit.analysis.reference import STUCK_RECORDING, LogSource
 from radkit.analysis.reference.log import file as log_file
 from radkit.trace.events import fetcher, observer, service, worker
+from radkit.trace.file import encode
 from tests.support.control import RECORDINGS
 
 STUCK = (STUCK_RECORDING / "node.log").read_text()
@@ -157,6 +158,22 @@ def test_lines_without_a_stamp_join_the_message_before(load):
     trace = load(STUCK + later("A dump {{\n  of: 1\n}}") + "fatal: a child's complaint\n")
     assert trace[-1].message == "A dump {\nof: 1\n}\nfatal: a child's complaint"
     assert leaks(trace) == [("proved", "leak-2")]
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_it_does_not_matter_where_a_read_of_the_log_ends(tmp_path, monkeypatch, follow):
+    def told():
+        """Each batch is encoded as it comes, as in a recording."""
+        with LogSource(path, follow) as source:
+            return b"".join(map(encode, source.batches()))
+
+    path, log = tmp_path / "node.log", (RECORDINGS / "clone-fetcher.log").read_text()
+    path.write_text(log + later("A dump {{\n" + "  of: 1\n" * 3 + "}}"))
+    at_once = told()
+    assert b'"changed":5' in at_once
+    for cut in ("Fetched rad:", "Ref updated", "of: 1"):
+        monkeypatch.setattr(log_file, "CHUNK_SIZE", re.search(f"{cut}.*\n", path.read_text()).end())
+        assert told() == at_once, cut
 
 
 def test_a_log_that_is_cut_off_anywhere_claims_no_leak_before_its_proof(load):

@@ -49,17 +49,17 @@ class LogSource(Source):
     def __init__(self, path: str | os.PathLike[str], follow: bool = False) -> None:
         self._file = LogFile(Path(path))
         try:
-            self._head = self._file.read() or (b"" if follow else self._file.finish())
-            first = next(parse_lines(self._head), None)
+            head = self._unread = self._file.read() or (b"" if follow else self._file.finish())
+            first = next(parse_lines(head), None)
             if first is None:
                 raise SourceError(f"{path} has no line of a radicle-node log near its start")
         except SourceError:
             self._file.close()
             raise
-        mid_run = not opens_with_start(self._head)
+        mid_run = not opens_with_start(head)
         # A later run may log at another level, and shows that itself.
-        opening = self._head.partition(b"Starting node..")[0] if mid_run else self._head
-        node, kind = own_id(self._head), log_kind(opening)
+        opening = head.partition(b"Starting node..")[0] if mid_run else head
+        node, kind = own_id(head), log_kind(opening)
         blind = BLIND_SPOTS[kind] + (MID_RUN,) * mid_run
         self.header = Header(
             source="reference-log", node=node, origin_ns=first.timestamp * 10**6, blind=blind
@@ -74,21 +74,32 @@ class LogSource(Source):
     def read(self, timeout: float = 0.0) -> Sequence[Event]:
         if self.ended:
             return []
-        live = self.about.live
-        lines, self._head = self._head or (self._file.follow() if live else self._file.read()), b""
-        if lines:
-            self._reader.feed(lines)
-        elif live:
+        if not self.about.live:
+            self._read_on()
+        elif not self._follow():
             self.caught_up = True
             time.sleep(min(timeout, POLL_SECONDS))
-        else:
-            self._reader.feed(self._file.finish())
-            self._reader.finish()
-            self.caught_up = self.ended = True
         return self._observed.emitter.take()
 
     def close(self) -> None:
         self._file.close()
+
+    def _read_on(self) -> None:
+        self._reader.feed(self._unread)
+        self._unread = self._file.read()
+        if not self._unread:
+            self._reader.feed(self._file.finish())
+            self._reader.finish()
+            self.caught_up = self.ended = True
+
+    def _follow(self) -> bool:
+        """Returns whether there was anything new."""
+        lines = self._unread or self._file.follow()
+        self._reader.feed(lines)
+        self._unread = self._file.follow() if lines else b""
+        if not self._unread:
+            self._reader.flush()
+        return bool(lines)
 
 
 class ReplySource(MemorySource):

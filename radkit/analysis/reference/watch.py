@@ -42,6 +42,7 @@ class Watch:
         if self.contact.log and (lines := self.contact.log.follow()):
             self._reader.feed(lines)
             return False
+        self._reader.flush()
         self._reader.advance(time.time_ns())
         for event in self.contact.events.read(0):
             self._socket_events.take(event)

@@ -14,6 +14,8 @@ from radkit.analysis.reference.observed.markers import Fetch
 from radkit.analysis.reference.observed.node import ObservedNode
 from radkit.trace.events import fetcher, service, wire, worker
 
+TURN_NS = 500 * 10**6
+"""What a line sets off within its reactor turn has been logged by this much later."""
 _QUEUE_CAPACITY = 128
 _DISCARDED = 'The log shows its result thrown away ("ignoring fetch result"), and no cancel since it began.'
 
@@ -102,6 +104,7 @@ class FetchRules:
         fetch = self._end(rid, peer, "success")
         lists_refs = self._observed.has_debug_log
         success = service.FetchSucceeded(clone=bool(task and task.clone), changed=0 if lists_refs else None)
+        self._emitter.hold_back(TURN_NS)  # Its refs are on the lines that follow, and are counted from those.
         self._markers.emit(fetch, success)
         self._success = fetch, success
 
@@ -110,7 +113,7 @@ class FetchRules:
         old, new = (oid if oid.strip("0") else "" for oid in change.partition("..")[::2])
         if self._success and self._success[0].rid == rid:
             fetch, success = self._success
-            success.changed = (success.changed or 0) + 1  # The refs follow the result, in the same breath.
+            success.changed = (success.changed or 0) + 1
             self._markers.emit(fetch, worker.RefUpdated(name, old, new))
 
     @on("Fetch failed for {RID} from {NID}: {TEXT}")

@@ -33,9 +33,11 @@ class Line(Struct, gc=False):
 _decode_json = msgspec.json.Decoder(Line).decode
 
 
-def parse_lines(data: bytes) -> Iterator[Line]:
-    """Text without a stamp goes with the line before: the rest of a long message, or a child's complaint."""
-    held: Line | None = None
+def parse_lines(data: bytes, held: Line | None = None) -> Iterator[Line]:
+    """Text without a stamp goes with the line before: the rest of a long message, or a child's complaint.
+
+    `held` is the line before `data`, which then comes first.
+    """
     # A log that was pasted through a browser has no-break spaces for its padding.
     plain = _COLOUR.sub("", data.decode("utf-8-sig", "replace")).replace("\xa0", " ")
     for text in plain.replace("\r", "\n").split("\n"):

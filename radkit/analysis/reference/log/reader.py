@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from radkit.analysis.reference.log.fetches import FetchRules
+from radkit.analysis.reference.log.fetches import TURN_NS, FetchRules
 from radkit.analysis.reference.log.gossip import GossipRules
 from radkit.analysis.reference.log.lines import Line, parse_lines
 from radkit.analysis.reference.log.rules import Handler, on, rules_of
@@ -19,8 +19,6 @@ UNKNOWN_NODE = "reference"
 _DETAILED = ("DEBUG", "TRACE")
 _OPENING_LINES = 32
 """A starting node gives its id within this many lines."""
-_TURN_NS = 500 * 10**6
-"""What a line sets off within its reactor turn has been logged by this much later."""
 
 _OWN_ID = re.compile(
     f"(?:Node ID is|Running node) ({NODE_ID_PATTERN})|({NODE_ID_PATTERN}) (?:cloning|pulling) from".encode()
@@ -50,6 +48,7 @@ class LogReader:
         self._emitter = observed.emitter
         self._alias = alias
         self._workers = workers
+        self._last: Line | None = None
         self._reset()
 
     def _reset(self) -> None:
@@ -64,27 +63,37 @@ class LogReader:
                 self._rules.setdefault(first_word, []).append((pattern, handler))
 
     def feed(self, data: bytes) -> None:
-        """Take whole lines."""
-        for line in parse_lines(data):
-            self.advance(line.timestamp * 10**6)
-            if not self._detailed and line.level in _DETAILED:
-                self._detailed = True
-                self._observed.watch(self._observed.through.replace("info-log", "debug-log"))
+        """Take whole lines. The last one waits for the next call or for `flush`, as its message may go on."""
+        lines = list(parse_lines(data, self._last))
+        self._last = lines.pop() if lines else None
+        for line in lines:
             self._understand(line)
+
+    def flush(self) -> None:
+        """The log has no more for now."""
+        line, self._last = self._last, None
+        if line:
+            self._understand(line)
+        self._emitter.release()
 
     def advance(self, epoch_ns: int) -> None:
         """Let time pass, and draw the conclusions that rest on a line not having come."""
-        long_ago = epoch_ns - self._emitter.origin_ns - _TURN_NS
+        long_ago = epoch_ns - self._emitter.origin_ns - TURN_NS
         self._gossip.settle(before=long_ago)
         self._fetches.settle("proved", before=long_ago)
         self._emitter.advance(epoch_ns)
 
     def finish(self) -> None:
         """The log ends here. It may have been cut off, so the lines that did not come prove nothing."""
+        self.flush()
         self._gossip.settle()
         self._fetches.settle("likely")
 
     def _understand(self, line: Line) -> None:
+        self.advance(line.timestamp * 10**6)
+        if not self._detailed and line.level in _DETAILED:
+            self._detailed = True
+            self._observed.watch(self._observed.through.replace("info-log", "debug-log"))
         message = line.message
         first_word = "{NID}" if message.startswith("z6Mk") else message.partition(" ")[0]
         for pattern, handler in self._rules.get(first_word, ()):

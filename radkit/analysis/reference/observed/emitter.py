@@ -19,6 +19,7 @@ class Emitter:
         """The peers and repositories whose session or marker changed since this was last emptied."""
         self._seqs: Counter[str] = Counter()
         self._events: list[Event] = []
+        self._held_from = self._held_until = 0
 
     def advance(self, epoch_ns: int) -> None:
         """Move the clock on. It never goes back, though threads log out of order and clocks get set."""
@@ -30,7 +31,15 @@ class Emitter:
         self._events.append(event)
         return event.seq
 
+    def hold_back(self, for_ns: int) -> None:
+        """The next event may still be changed. Keep it, and all after it, from `take` for so long."""
+        self._held_from, self._held_until = len(self._events), self.time + for_ns
+
+    def release(self) -> None:
+        self._held_until = 0
+
     def take(self) -> list[Event]:
-        """The events emitted since the last call."""
-        events, self._events = self._events, []
+        """The events emitted since the last call, but for those that are held back."""
+        cut = self._held_from if self.time < self._held_until else len(self._events)
+        events, self._events, self._held_from = self._events[:cut], self._events[cut:], 0
         return events
