@@ -20,10 +20,11 @@ def find_repository(model: Model, text: str) -> str:
         return str(RepoId.parse(text))
     except InvalidValueError:
         prefix = "rad:" + text.removeprefix("rad://").removeprefix("rad:")
-    nodes = model.nodes.values()
-    titles = {rid: short_repo(rid) for node in nodes for rid in repositories_of(node)}
-    # `Names` cuts a long name short, and the user types all of it.
-    titles |= {rid: known.title for node in nodes for rid, known in node.repositories.items() if known.title}
+    names, rids = (
+        Names(model).by_id(),
+        (rid for node in model.nodes.values() for rid in repositories_of(node)),
+    )
+    titles = {rid: names.get(rid) or short_repo(rid) for rid in rids}
     return _choose("repository", text, prefix, titles)
 
 

@@ -116,10 +116,10 @@ class Names:
         return f"{title} ({short_repo(rid)})" if title else short_repo(rid)
 
     def by_id(self) -> dict[str, str]:
-        """Every name that is known now."""
+        """Every name that is known now. These are for finding things, so they are not cut to `NAME_LIMIT`."""
         nodes = self._model.nodes.values()
-        aliases = {nid: self._alias(nid) for node in nodes for nid in (node.id, *node.aliases)}
-        titles = {rid: self._title(rid) for node in nodes for rid in node.repositories}
+        aliases = {nid: self._alias(nid, TEXT_LIMIT) for node in nodes for nid in (node.id, *node.aliases)}
+        titles = {rid: self._title(rid, TEXT_LIMIT) for node in nodes for rid in node.repositories}
         return {key: name for key, name in (aliases | titles).items() if name}
 
     def shorten(self, text: str) -> str:
@@ -139,20 +139,20 @@ class Names:
             return text[:7] or "none"
         return self.shorten(text) if len(text) > 24 else text
 
-    def _alias(self, nid: str) -> str:
+    def _alias(self, nid: str, limit: int = NAME_LIMIT) -> str:
         nodes = self._model.nodes
         if nid in nodes and nodes[nid].alias:
-            return harmless(nodes[nid].alias, NAME_LIMIT)
+            return harmless(nodes[nid].alias, limit)
         for node in nodes.values():
             if nid in node.aliases:
-                return harmless(node.aliases[nid], NAME_LIMIT)
+                return harmless(node.aliases[nid], limit)
         return ""
 
-    def _title(self, rid: str) -> str:
+    def _title(self, rid: str, limit: int = NAME_LIMIT) -> str:
         for node in self._model.nodes.values():
             repository = node.repositories.get(rid)
             if repository and repository.title:
-                return harmless(repository.title, NAME_LIMIT)
+                return harmless(repository.title, limit)
         return ""
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from radkit.analysis import Trace
 from radkit.analysis.filter import EVENTS, Field, FilterError, Kind, Schema, parse
 from radkit.analysis.filter.schema import annotated_fields
 from radkit.trace.events import fetcher, reactor, service, wire
@@ -167,3 +168,10 @@ PIECES = [*"()!=<>~,:\"'\\*?[ ", " and ", " or ", "not ", "peer", "size", "age",
 def test_any_text_is_refused_or_splits_the_rows_with_its_opposite(text):
     with contextlib.suppress(FilterError):
         assert sorted(chosen(text) + chosen(f"not ({text})")) == [1, 2, 3, 4, 5]
+
+
+def test_a_long_name_is_found_in_full_and_as_screens_shorten_it():
+    name = "notes-on-the-early-history-of-the-event-loop"
+    trace = Trace([service.RepositoryKnown(name, True, 1, seq=1, rid=NOTES), reactor.Lagged(250, seq=2)])
+    for text in (f"repo={name}", f"repo={trace.names.title(NOTES)}", "repo~event-loop", "event-loop"):
+        assert [event.seq for event in trace.filter(text)] == [1], text

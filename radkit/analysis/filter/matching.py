@@ -181,7 +181,7 @@ class _Compiler:
             is_id = is_name = _remembering(patterns.containing(value.text))
         else:
             is_id = _remembering(patterns.spelling_id(value.text))
-            is_name = _remembering(patterns.equal_to(value.text))
+            is_name = _remembering(patterns.equal_to(value.text.replace("…", "*")))
         names = self._names
         return lambda id_: id_ and (is_id(id_) or ((name := names.get(id_)) and is_name(name)))
 

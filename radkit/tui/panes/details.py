@@ -7,7 +7,7 @@ import msgspec
 from radkit.analysis.views.messages import describe_message
 from radkit.trace.events import Event
 from radkit.trace.state import Checkpoint
-from radkit.trace.words import duration, harmless
+from radkit.trace.words import NAME_LIMIT, duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, labelled, wrap
@@ -65,5 +65,8 @@ class Details(Companion):
             return [(f"{value:,}", ""), (f" ({duration(value)})", "dim")]
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
         if known := self.view.moment.names_by_id.get(text):
-            return [(f"{known} ", "violet" if text.startswith("rad:") else "teal"), (harmless(text), "")]
+            return [
+                (f"{harmless(known, NAME_LIMIT)} ", "violet" if text.startswith("rad:") else "teal"),
+                (harmless(text), ""),
+            ]
         return [(harmless(text, _LONGEST_VALUE), "")]
