@@ -31,10 +31,8 @@ PULL_SECONDS = 0.005
 
 
 class Desk:
-    def __init__(self, history: History, homes: dict[str, Path] | None = None) -> None:
+    def __init__(self, history: History) -> None:
         self.view = View(history)
-        self.homes = homes or {}
-        """The homes of the radkit nodes that can be given commands, by node."""
         self.title = history.source.about.title
         self.narration: Callable[[], str] | None = None
         self.look = Look()
@@ -62,15 +60,10 @@ class Desk:
         cls, *targets: Target, follow: bool = False, home: Path | None = None, log: Path | None = None
     ) -> Self:
         with ExitStack() as opened:
-            each: list[tuple[Target, ...]] = [(target,) for target in targets] or [()]
-            sources = [
-                opened.enter_context(open_source(*one, follow=follow, home=home, log=log)) for one in each
-            ]
-            history = History(open_source(*sources))
+            history = opened.enter_context(History(open_source(*targets, follow=follow, home=home, log=log)))
             _read_ahead(history)
             opened.pop_all()
-        running = (source for source in sources if source.about.kind == "node" and source.about.home)
-        return cls(history, {source.header.node: Path(source.about.home) for source in running})
+        return cls(history)
 
     def __enter__(self) -> Self:
         return self

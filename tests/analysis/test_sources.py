@@ -80,6 +80,14 @@ def test_recordings_of_one_run_may_overlap(tmp_path, order):
     assert trace.findings()[0].certainty == "proved"
 
 
+def test_a_file_that_is_named_twice_is_read_once(tmp_path):
+    write_trace(tmp_path / "run", Header(source="simulation"), leak_two().events)
+    (tmp_path / "link").symlink_to("run")
+    trace = Trace.load(tmp_path / "run", str(tmp_path / "run"), tmp_path / "link")
+    assert list(trace) == leak_two().events
+    assert trace.findings()[0].certainty == "proved"
+
+
 def test_files_are_merged_by_the_wall_clock(tmp_path):
     laptop, seed = busy(400).events, Story(SEED, "seed").connect(LAPTOP).fetch(peer=LAPTOP).events
     write_trace(tmp_path / "a", Header(origin_ns=SECOND), laptop)

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
+from pathlib import Path
 
 from radkit.analysis.sources.source import POLL_SECONDS, About, Source
 from radkit.trace.events import Event
@@ -92,6 +93,9 @@ class MergedSource(Source):
     def now(self) -> int | None:
         times = [now + lane.shift_ns for lane in self._lanes if (now := lane.source.now()) is not None]
         return max(times, default=None)
+
+    def homes(self) -> dict[str, Path]:
+        return {node: home for lane in self._lanes for node, home in lane.source.homes().items()}
 
     def close(self) -> None:
         for lane in self._lanes:

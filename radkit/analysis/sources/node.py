@@ -50,6 +50,9 @@ class NodeSource(Source):
     def now(self) -> int | None:
         return None if self._clock_offset_ns is None else time.monotonic_ns() + self._clock_offset_ns
 
+    def homes(self) -> dict[str, Path]:
+        return {self.header.node: self._home}
+
     def close(self) -> None:
         self._stream.close()
         self.ended = True

@@ -47,9 +47,18 @@ def open_source(
     if not targets:
         return _open_default(home or default_home(), log)
     with ExitStack() as opened:
-        sources = [opened.enter_context(_open(target, follow, log)) for target in targets]
+        sources = [opened.enter_context(_open(target, follow, log)) for target in _distinct(targets)]
         opened.pop_all()
     return sources[0] if len(sources) == 1 else MergedSource(sources)
+
+
+def _distinct(targets: Iterable[Target]) -> Iterable[Target]:
+    """A path that is named twice, as by two patterns of a shell, would tell every event twice."""
+    distinct: dict[object, Target] = {}
+    for target in targets:
+        key = os.path.realpath(expand_user(target)) if isinstance(target, str | os.PathLike) else id(target)
+        distinct.setdefault(key, target)
+    return distinct.values()
 
 
 def _open(target: Target, follow: bool, log: Path | None) -> Source:

@@ -5,6 +5,7 @@ A source is polled and has no thread of its own. It gives each node's events in 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
@@ -47,6 +48,10 @@ class Source(ABC):
     def now(self) -> int | None:
         """The present, on the trace's clock, if the source is in touch with a running node."""
         return None
+
+    def homes(self) -> dict[str, Path]:
+        """By node, the home of each running radkit node behind it. Those can be given commands."""
+        return {}
 
     def close(self) -> None:  # noqa: B027 - Not every source holds something.
         """Let go of the file or socket."""

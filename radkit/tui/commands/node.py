@@ -21,7 +21,9 @@ from radkit.tui.prompts import Choice, Picker
 
 def node_choices(desk: Desk) -> list[Choice]:
     model = desk.view.capture.model
-    nodes = [model.nodes[nid] for nid in desk.homes if nid in model.nodes and desk.view.shows(nid)]
+    nodes = [
+        model.nodes[nid] for nid in desk.view.source.homes() if nid in model.nodes and desk.view.shows(nid)
+    ]
     choices = []
     for node in nodes:
         remote = Remote(desk, node, Names(model))
@@ -39,7 +41,7 @@ class Remote:
     def __init__(self, desk: Desk, node: NodeState, names: Names) -> None:
         self.names = names
         self._desk, self._node = desk, node
-        self._client = Client.for_home(desk.homes[node.id])
+        self._client = Client.for_home(desk.view.source.homes()[node.id])
 
     def ask_connect(self) -> None:
         others = self._desk.view.nodes.values()
