@@ -41,4 +41,4 @@ def inspect(
     with Desk.open(*targets, follow=follow) as desk:
         desk.title, desk.narration = title or desk.title, narration
         desk.turn_to(page)
-        Inspector(desk).run()
+        Inspector(desk).run_or_raise()

@@ -16,6 +16,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from radkit.protocol.errors import RadkitError
 from radkit.tui.drawing.look import Look
 from radkit.tui.drawing.render import segments_of
 from radkit.tui.drawing.text import Line
@@ -59,6 +60,13 @@ class CanvasApp(App[Result]):
 
     @abstractmethod
     def press(self, key: str) -> None: ...
+
+    def run_or_raise(self) -> Result | None:
+        """After a crash Textual's `run` prints the traceback, and then returns as if all were well."""
+        result = self.run()
+        if self.return_code:
+            raise RadkitError("the inspector crashed")
+        return result
 
     def compose(self) -> ComposeResult:
         yield self.canvas

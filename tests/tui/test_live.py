@@ -1,12 +1,14 @@
 """The inspector on running nodes and growing files, and in Textual."""
 
 import asyncio
+from functools import partialmethod
 
 import pytest
 
 from radkit.cli.tui import node_of_its_own
 from radkit.protocol.errors import RadkitError
 from radkit.trace.file import Header, TraceWriter
+from radkit.tui import inspect
 from radkit.tui.app import Inspector
 from radkit.tui.drawing.look import Look
 from tests.support.story import busy
@@ -70,6 +72,12 @@ def test_an_offered_node_that_cannot_start_says_why(short_path):
     (home / "config.json").write_text("{")
     with pytest.raises(RadkitError, match=r"did not start: .*config\.json"), node_of_its_own(home):
         pass
+
+
+def test_a_crash_of_the_inspector_is_an_error_for_its_caller(monkeypatch):
+    monkeypatch.setattr(Inspector, "run", partialmethod(Inspector.run, headless=True))
+    with pytest.raises(RadkitError, match="the inspector crashed"):
+        inspect(busy(1).events, narration=lambda: 1 / 0)
 
 
 def test_textual_paints_the_desk_and_passes_on_keys_clicks_and_resizes(sit):
