@@ -68,7 +68,10 @@ class TaskChannel:
         self.running: dict[Task, str] = {}
         """The tasks that have been taken, each with the name of its worker."""
         self.serves: Counter[NodeId] = Counter()
-        """How many of each peer's fetches wait or run here, even if it has closed their streams."""
+        """How many of each peer's fetches wait or run here, even if it has closed their streams.
+
+        The peers are in the order of their turns.
+        """
         self.lock = threading.RLock()
         self._tracer = tracer
 
@@ -104,11 +107,16 @@ class TaskChannel:
                     del self.serves[task.remote]
 
     def _next_to_serve(self) -> Task | None:
-        """The oldest task of the peer that has the fewest workers and, among those, asks for the least."""
+        """The oldest task of the peer that has the fewest workers. Among equals, peers take turns."""
         busy = Counter(task.remote for task in self.running if not task.request)
         is_crowded = busy.total() >= self.size // 2
-        allowed = (task for task in self.lanes["serve"] if not (is_crowded and task.remote in busy))
-        return min(allowed, key=lambda task: (busy[task.remote], self.serves[task.remote]), default=None)
+        oldest = {task.remote: task for task in reversed(self.lanes["serve"])}
+        allowed = (nid for nid in self.serves if nid in oldest and not (is_crowded and nid in busy))
+        nid = min(allowed, key=busy.__getitem__, default=None)
+        if nid is None:
+            return None
+        self.serves[nid] = self.serves.pop(nid)  # To the back of the line.
+        return oldest[nid]
 
     def __len__(self) -> int:
         return sum(map(len, self.lanes.values()))

@@ -36,17 +36,32 @@ def test_four_peers_that_stall_all_they_can_leave_a_worker_for_a_fifth(make_node
         assert make_node().fetch(rid, node, timeout=10).clone
 
 
-def test_peers_with_no_worker_come_first_and_of_those_the_one_that_asks_for_least():
+def ask(channel, letter):
+    task = Task(NodeId(letter * 32), Stream(12, 1, "inbound", 1, lambda *_: None, None))
+    channel.submit(task)
+    return task
+
+
+def test_peers_with_no_worker_come_first():
     channel = TaskChannel(Tracer(), size=4)
-    a, b = (NodeId(letter * 32) for letter in (b"a", b"b"))
-    tasks = [Task(nid, Stream(12, 1, "inbound", 1, lambda *_: None, None)) for nid in (a, a, a, b, b)]
-    for task in tasks:
-        channel.submit(task)
-    assert [channel.take("serve", "worker") for _ in range(3)] == [tasks[3], tasks[0], None]
+    tasks = [ask(channel, letter) for letter in (b"a", b"a", b"a", b"b", b"b")]
+    assert [channel.take("serve", "worker") for _ in range(3)] == [tasks[0], tasks[3], None]
     channel.done(tasks[3])
     assert channel.take("serve", "worker") is tasks[4]
     channel.done(tasks[4])
     assert [channel.take("serve", "worker") for _ in range(2)] == [tasks[1], None]
+
+
+def test_a_peer_that_asks_for_much_neither_starves_nor_is_starved_by_a_stream_of_others():
+    channel, served = TaskChannel(Tracer(), size=1), b""
+    for _ in range(3):
+        ask(channel, b"a")
+    for number in range(6):
+        ask(channel, b"%d" % number)
+        task = channel.take("serve", "worker")
+        served += task.remote[:1]
+        channel.done(task)
+    assert served == b"a0a12a"
 
 
 def test_streams_that_are_opened_and_closed_again_cannot_fill_the_workers_channel(make_node, source):
