@@ -4,11 +4,11 @@ To use it, start with `Trace`, or with `open_source` and `History` to follow a n
 events:
 
 sources/    where they come from; `reference/` has the sources for Radicle's own node
-history/    keeping them, and the state at any point; `blocks` leaves them on disk until they are wanted
+history/    keeping them, and the state at any point
 checks/     what is wrong with that state; `diagnosis` sums it up for `radkit doctor`
 explain     why a repository is behind, in the words of `reasons`
 causes      what led to an event
-trace       all of the above for one recording; `moments` cuts it into still pictures
+trace       all of the above for one recording
 views/      data for the inspector and the notebooks
 export/     the formats of other tools
 

@@ -6,14 +6,14 @@ then policy, then a fetch that is under way, and last whatever became of the lat
 
 from msgspec import Struct
 
-from radkit.analysis.checks import Scene
+from radkit.analysis.checks import Scene, scenes_of
 from radkit.analysis.checks.markers import leak_finding
 from radkit.analysis.checks.pace import progress, slowness
 from radkit.analysis.checks.waiting import obstacle
 from radkit.analysis.lookup import find_node, find_repository, repositories_of
 from radkit.analysis.reasons import FAILURES, REASONS, SKIPS, gravity
 from radkit.trace.state import Fetch, Model, News, NodeState, Repository
-from radkit.trace.words import Names, counted, duration, harmless
+from radkit.trace.words import counted, duration, harmless
 
 
 class Explanation(Struct, kw_only=True):
@@ -57,8 +57,8 @@ def explain(model: Model, repo: object, node: str | None = None, now: int | None
 
     `repo` is a repository's id, the start of one, or its name, and `node` likewise. `None` means all.
     """
-    nodes = model.nodes.values() if node is None else [find_node(model, str(node))]
-    scenes = [Scene(state, Names(model), model.time if now is None else now) for state in nodes]
+    only = None if node is None else find_node(model, str(node))
+    scenes = [scene for scene in scenes_of(model, now) if only is None or scene.node is only]
     if repo is None:
         return [explain_for(scene, rid) for scene in scenes for rid in repositories_of(scene.node)]
     rid = find_repository(model, str(repo))

@@ -92,7 +92,9 @@ def tui(
             desk.title = f"the scenario {scenario}{', fixed' if fixed else ''}"
         _set_up(desk, page or ("events" if text else "overview"), at, text, pane)
         if pane is None:
-            _show(desk, _look(**looks))
+            from radkit.tui.app import Inspector
+
+            Inspector(desk, _look(**looks)).run_or_raise()
         else:
             sys.stdout.buffer.writelines(desk.named_pane(pane).json())
 
@@ -126,7 +128,7 @@ def _offer(home: Path, look: "Look", running: ExitStack) -> Sequence[Path]:
     from radkit.cli.demo import demo
     from radkit.tui.offer import Offer
 
-    match Offer(str(home), look).run():
+    match Offer(str(home), look).run_or_raise():
         case "demo":
             click.get_current_context().invoke(demo)
         case "node":
@@ -168,15 +170,6 @@ def _set_up(desk: "Desk", page: str, at: str | None, text: str, pane: str | None
     if at is not None or pane is not None:
         desk.view.history.catch_up()
     if at is not None:
-        desk.view.go_to(at.strip())
+        desk.view.playhead.go_to(at.strip())
     if text:
         (desk.pane if pane is None else desk.named_pane(pane)).set_filter(text)
-
-
-def _show(desk: "Desk", look: "Look") -> None:
-    from radkit.tui.app import Inspector
-
-    inspector = Inspector(desk, look)
-    inspector.run()
-    if inspector.return_code:
-        raise SystemExit(inspector.return_code)

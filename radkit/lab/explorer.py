@@ -18,7 +18,7 @@ from contextlib import closing, contextmanager
 
 from msgspec import Struct
 
-from radkit.analysis.checks import CHECKS, Finding
+from radkit.analysis.checks import ERROR_CHECKS, Finding
 from radkit.lab.errors import LabError, look_up
 from radkit.lab.failure import Failure
 from radkit.lab.random_schedules import draw
@@ -28,7 +28,7 @@ from radkit.lab.variants import FIXED, Variant, VariantLike, as_variant
 from radkit.trace.words import counted
 
 ANY = "any"
-FAILING_CHECKS = tuple(name for name in (*CHECKS, *LAB_CHECKS) if not name.startswith(("slow-", "spinning-")))
+FAILING_CHECKS = (*ERROR_CHECKS, *LAB_CHECKS)
 BATCH_SEEDS = 25
 MOST_SHRUNK = 5
 """When the explorer goes on after a failure, only the first few are shrunk."""

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
-from radkit.analysis.moments import Moment, last_moment
 from radkit.analysis.sources import HasBus, Source, Target
 from radkit.analysis.trace import Trace
+from radkit.analysis.views.moments import Moment, last_moment
 from radkit.lab import Outcome, Simulation
 from radkit.notebook.picture import Picture
 from radkit.protocol.errors import InvalidValueError

@@ -17,9 +17,9 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from radkit.analysis.history import History
-from radkit.analysis.moments import keepsake, last_moment
 from radkit.analysis.sources import Target, open_source
 from radkit.analysis.trace import Trace
+from radkit.analysis.views.moments import last_moment, tail_of
 from radkit.notebook.figure import Panel, draw
 from radkit.notebook.monitor import Monitor
 from radkit.notebook.scrubber import Scrubber
@@ -101,7 +101,7 @@ class Live:
                 return False
             with self._history:
                 self._stopped.set()
-                self.trace = keepsake(self._history.catch_up())
+                self.trace = tail_of(self._history.catch_up())
             self._draw()
         if self._pump:
             self._pump.join()

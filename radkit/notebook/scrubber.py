@@ -8,8 +8,8 @@ import json
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from radkit.analysis.moments import Moment, last_moment, replay
 from radkit.analysis.trace import Trace
+from radkit.analysis.views.moments import Moment, last_moment, replay
 from radkit.notebook import browser
 from radkit.notebook.figure import Panel, draw
 

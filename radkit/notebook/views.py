@@ -8,7 +8,7 @@ has fetched the most.
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from radkit.analysis.moments import node_id
+from radkit.analysis.lookup import find_node
 from radkit.analysis.views.sequence import beat_of
 from radkit.notebook.drawings.fetcher import draw_fetcher
 from radkit.notebook.drawings.fields import draw_latest_message, frame_fields
@@ -91,7 +91,7 @@ def _of_one_node(
     subjects: Sequence[Subject], node: object, draw: Callable[..., None], prefixes: tuple[str, ...]
 ) -> Figure:
     trace = trace_of(subjects)
-    nid = None if node is None else node_id(trace, node)
+    nid = None if node is None else find_node(trace.model, str(getattr(node, "nid", node))).id
 
     def matters(event: Event) -> bool:
         return nid in (None, event.node) and _is_among(prefixes, event)

@@ -4,8 +4,10 @@ Nothing but the header and the events decides the bytes, gzipped or not, so a se
 file.
 """
 
+import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -150,3 +152,26 @@ class TraceWriter:
 def write_trace(target: str | PathLike[str] | BinaryIO, header: Header, events: Iterable[Event]) -> None:
     with TraceWriter(target, header) as writer:
         writer.write(events)
+
+
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[Path]:
+    """Where to write a file, so that a failure leaves no half of it, and an older one as it was.
+
+    The older one is replaced and not overwritten, so whoever has it open can read on.
+    """
+    path, target = Path(path), Path(os.path.realpath(path))
+    if path.exists() and not target.is_file():  # A pipe or a device.
+        yield path
+        return
+    is_new = not target.exists()
+    draft = path if is_new else target.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        yield draft
+        if not is_new:
+            draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except BaseException:
+        with suppress(OSError):
+            (target if is_new else draft).unlink()
+        raise

@@ -6,8 +6,6 @@ without being decoded. One that this version cannot make sense of becomes `Unkno
 
 import codecs
 import zlib
-from os import PathLike
-from pathlib import Path
 from typing import Any, BinaryIO, Union
 
 import msgspec
@@ -210,13 +208,3 @@ class TraceReader(LineReader):
         except _BAD_JSON:
             return b""
         return line
-
-
-def read_trace(path: str | PathLike[str]) -> tuple[Header, list[Event]]:
-    """A whole file at once. For one that may be large, use `radkit.analysis.Trace.load`."""
-    with Path(path).open("rb") as file:
-        reader = TraceReader(file)
-        events: list[Event] = []
-        while lines := reader.read() or reader.finish():
-            events += decode_lines(lines)
-    return reader.header, events

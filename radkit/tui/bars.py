@@ -42,7 +42,7 @@ def tabs(titles: Sequence[str], current: int, width: int) -> list[Line]:
 def time_bar(view: View, width: int) -> tuple[Line, range]:
     """The line, and the columns of it that stand for the history."""
     playhead, history = view.playhead, view.history
-    left = [_mode(view), (f" {signs.instant(view.moment.now)} ", "strong")]
+    left = [_mode(view), (f" {signs.instant(view.shown.now)} ", "strong")]
     count = f"{history.end:,} events"
     if playhead.state != "following":
         count = f"{playhead.position + 1:,} of {view.capture.end:,}"

@@ -12,6 +12,7 @@ from typing import Self
 
 from radkit.analysis.history import History
 from radkit.analysis.sources import Target, open_source
+from radkit.analysis.views.rows import Entry
 from radkit.protocol.errors import InvalidValueError, RadkitError
 from radkit.trace.words import complaint
 from radkit.tui.drawing.layout import Layout, Tile
@@ -22,7 +23,7 @@ from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Feed, Table
 from radkit.tui.panes.pane import Pane
 from radkit.tui.prompts import Prompt
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 FIRST_READ_SECONDS = 0.5
 FIRST_WATCH_SECONDS = 3.0

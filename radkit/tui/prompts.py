@@ -107,7 +107,7 @@ class FilterPrompt(Prompt):
         fields = self._pane.schema().fields
         words: Sequence[str] = list(fields)
         if name in fields:
-            known = self._pane.view.moment.names_by_id
+            known = self._pane.view.shown.names_by_id
             wants_repository = name in ("rid", "repo")
             names = [word for id_, word in known.items() if id_.startswith("rad:") == wants_repository]
             words = names if fields[name].kind is Kind.ID else fields[name].choices

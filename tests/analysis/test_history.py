@@ -1,13 +1,13 @@
 import pytest
 
-from radkit.analysis import History, blocks, open_source, why
-from radkit.analysis.sources import BusSource, MemorySource
+from radkit.analysis import History, open_source, why
+from radkit.analysis.sources import BusSource, MemorySource, blocks
 from radkit.trace import file
 from radkit.trace.events import node
 from radkit.trace.events.base import Gap
 from radkit.trace.file import Header, write_trace
 from radkit.trace.model import fold
-from radkit.trace.reading import read_trace
+from radkit.trace.reading import decode_lines
 from radkit.trace.state import Checkpoint
 from tests.support.story import LAPTOP, SEED, Story, busy, leak_two
 
@@ -21,7 +21,7 @@ def long_trace(tmp_path, monkeypatch):
 
 
 def test_seeking_by_checkpoints_gives_the_state_that_folding_everything_does(long_trace):
-    _, events = read_trace(long_trace)
+    events = decode_lines(long_trace.read_bytes().partition(b"\n")[2])
     assert sum(isinstance(event, Checkpoint) for event in events) > 3
     with History(open_source(long_trace)).catch_up() as history:
         assert list(history) == events

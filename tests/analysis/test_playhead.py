@@ -1,9 +1,15 @@
 """Moving about in a history, and searching it."""
 
+import pytest
+
+from radkit.analysis import Trace
 from radkit.analysis.history import History
 from radkit.analysis.history.matches import Matches
 from radkit.analysis.history.playhead import Playhead
+from radkit.analysis.history.when import When
 from radkit.analysis.sources import BusSource, MemorySource
+from radkit.protocol.errors import InvalidValueError
+from radkit.trace.file import Header
 from radkit.trace.model import fold
 from tests.support.story import SECOND, Story, busy
 
@@ -55,3 +61,21 @@ def test_a_search_in_slices_finds_what_one_pass_would():
     while matches.progress < 1:
         matches.search(history, around=2_500, budget=0)
     assert list(matches.positions) == [at for at, event in enumerate(history) if event.name == "marker.set"]
+
+
+@pytest.mark.parametrize(
+    ("place", "seconds"),
+    [("2s", 2), ("0:01.5", 1.5), ("+500ms", 1.5), ("-0:00.5", 0.5), ("1970-01-01T00:00:12Z", 2)],
+)
+def test_a_time_is_typed_in_the_same_forms_as_for_a_range(place, seconds):
+    story = busy(1)
+    story.now = 3 * SECOND
+    playhead = Playhead(Trace(story.fetch().events, Header(origin_ns=10 * SECOND)).history)
+    playhead.go_to("1s")
+    playhead.go_to(place)
+    assert playhead.now == seconds * SECOND
+
+
+def test_a_range_takes_no_time_after_the_end():
+    with pytest.raises(InvalidValueError, match="after the end"):
+        When.parse("+5s").on(Trace(busy(1).events).history)

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radkit.analysis import History, SourceError, Trace, open_source, views
+from radkit.analysis import History, SourceError, Trace, open_source
 from radkit.analysis.diagnosis import diagnose
 from radkit.analysis.explain import explain
 from radkit.analysis.sources import NoNodeError
 from radkit.analysis.views.onion import hops
+from radkit.analysis.views.panes import PANES, pane_rows
 from radkit.trace.events import fetcher
 from radkit.trace.events.base import Gap
 from radkit.trace.file import Header, TraceWriter, encode, summary_of, write_trace
@@ -193,9 +194,9 @@ def use_every_view(data):
             texts = [*trace.lines(), *(line for found in trace.findings(True) for line in found.lines())]
             texts += [line for explanation in explain(trace.model, None) for line in explanation.lines()]
             assert all(text.isprintable() for text in texts)
+            for name in PANES:
+                msgspec.json.encode(pane_rows(name, trace.model, trace.model.time))
             for node in trace.model.nodes.values():
-                for view in (views.peers, views.fetches, views.queue, views.waiters, views.reactor):
-                    msgspec.json.encode(view(node, node.time))
                 assert all(hops(fetch) for fetch in node.active.values())
             for event in trace[-3:]:
                 trace.why(event)

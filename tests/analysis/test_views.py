@@ -1,10 +1,19 @@
 from radkit.analysis import Trace, views
-from radkit.analysis.moments import last_moment
+from radkit.analysis.checks import Scene
+from radkit.analysis.views.counts import PoolLoad, pool_load
 from radkit.analysis.views.markers import marker_rows, timelines
 from radkit.analysis.views.messages import describe_message
+from radkit.analysis.views.moments import last_moment
 from radkit.analysis.views.onion import hops
+from radkit.analysis.views.panes import pane_rows
 from radkit.trace.events import reactor, wire, worker
-from tests.support.story import DOCS, NOTES, SECOND, SEED, Story, busy, leak_two
+from radkit.trace.model import fold
+from radkit.trace.words import Names
+from tests.support.story import DOCS, LAPTOP, NOTES, SECOND, SEED, Story, busy, leak_two
+
+
+def at(node, now):
+    return Scene(node, Names(), now)
 
 
 def states(story, fetch_id=1):
@@ -38,7 +47,7 @@ def test_the_onion_shows_a_cancel_as_another_way_out():
 
 def test_both_marker_timelines_follow_the_holders_to_a_leak():
     moment = last_moment(Trace(leak_two().events))
-    (strip,) = timelines(moment.node(), moment.now)
+    (strip,) = timelines(moment.scene())
     (row,), _ = marker_rows(moment, 5)
     holds = [(hold.holder, hold.start) for hold in strip.holds if hold.holder != "reactor"]
     assert [holder for holder, _ in holds] == ["outbox", "channel", "worker", "result", "nobody"]
@@ -50,7 +59,7 @@ def test_a_peer_row_sets_belief_beside_fact():
     story = Story().connect()
     with story.turn():
         heard = story.emit(reactor.Reacted("Received", 70, conn=story.conns[SEED]))
-    (row,) = views.peers(story.node, story.events[heard - 1].time + 5)
+    (row,) = views.peers(at(story.node, story.events[heard - 1].time + 5))
     assert (row.session, row.wire, row.received, row.silent_ns, row.mismatch) == (
         "connected",
         "established",
@@ -58,7 +67,8 @@ def test_a_peer_row_sets_belief_beside_fact():
         5,
         "",
     )
-    (row,) = views.peers(leak_two().node, SECOND)
+    assert row.is_really_connected()[0] is True
+    (row,) = views.peers(at(leak_two().node, SECOND))
     assert (row.session, row.wire) == ("connected", "")
     assert "still says connected" in row.mismatch
 
@@ -70,29 +80,40 @@ def test_rows_for_a_running_fetch_its_worker_and_what_waits():
         story.ask(DOCS, waiter=True)
     story.worker.emit(worker.Progressed(4000, 1, 2, **request.labels))
     node, now = story.node, story.now + 2 * SECOND
-    (fetch,) = views.fetches(node, now)
+    (fetch,) = views.fetches(at(node, now))
     assert (fetch.state, fetch.trigger, fetch.stage, fetch.waiters) == ("running", "command", "data", 1)
     assert (fetch.left_ns, round(fetch.rate)) == (28 * SECOND, 2000)
-    assert [(row.rid, row.reason, row.behind_rid) for row in views.queue(node, now)] == [
+    assert [(row.rid, row.reason, row.behind_rid) for row in views.queue(at(node, now))] == [
         (DOCS, "peer-busy", NOTES)
     ]
-    assert [(row.role, row.size) for row in views.workers(node, now)] == [("fetch", 4000)]
-    assert [row.state for row in views.waiters(node, now)] == ["waiting", "waiting"]
+    assert [(row.role, row.size) for row in views.workers(at(node, now))] == [("fetch", 4000)]
+    assert [row.state for row in views.waiters(at(node, now))] == ["waiting", "waiting"]
+    assert pool_load([node, node]) == PoolLoad(busy=2, size=2 * node.pool_size, waiting=0)
     story.disconnect()
-    assert [row.state for row in views.waiters(story.node, now)] == ["reset", "reset"]
+    assert [row.state for row in views.waiters(at(story.node, now))] == ["reset", "reset"]
 
 
 def test_the_caller_of_a_leaked_fetch_is_shown_as_stranded():
     node = leak_two().node
-    assert [row.state for row in views.waiters(node, SECOND)] == ["stranded"]
-    assert [(row.state, row.holder) for row in views.fetches(node, SECOND)] == [("leaked", "nobody")]
+    assert [row.state for row in views.waiters(at(node, SECOND))] == ["stranded"]
+    assert [(row.state, row.holder) for row in views.fetches(at(node, SECOND))] == [("leaked", "nobody")]
+
+
+def test_a_table_of_several_nodes_has_the_trouble_first_and_is_filtered_by_node():
+    model = fold([*Story(SEED, "seed").connect(LAPTOP).fetch(peer=LAPTOP).events, *leak_two().events])
+
+    def table(text=""):
+        return [(node, row.state) for node, row in pane_rows("fetches", model, model.time, text)]
+
+    assert table() == [(LAPTOP, "leaked"), (SEED, "success")]
+    assert table("node=seed") == [(SEED, "success")]
 
 
 def test_the_reactor_is_idle_once_its_turns_are_past():
     node = busy(5).node
-    health = views.reactor(node, node.time)
+    health = views.reactor(at(node, node.time))
     assert (health.state, health.turns_per_second, health.seconds[-1].turns) == ("healthy", 11, 11)
-    assert views.reactor(node, 10 * SECOND).state == "idle"
+    assert views.reactor(at(node, 10 * SECOND)).state == "idle"
 
 
 def test_the_reactor_is_slow_only_when_doctor_says_so():
@@ -100,7 +121,7 @@ def test_the_reactor_is_slow_only_when_doctor_says_so():
     for expected in ("healthy", "healthy", "slow"):
         with story.turn(busy_ns=SECOND // 5):
             pass
-        assert views.reactor(story.node, story.now).state == expected
+        assert views.reactor(at(story.node, story.now)).state == expected
         assert bool(story.findings()) == (expected == "slow")
 
 

@@ -11,12 +11,12 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from radkit.analysis import Trace
 from radkit.cli import main
 from radkit.cli.tui import node_of_its_own
 from radkit.control.client import Client
 from radkit.node.home import Home
 from radkit.protocol.service import ledger
-from radkit.trace.reading import read_trace
 from tests.cli.running import RADKIT, run
 from tests.support.repos import signer_named
 
@@ -266,7 +266,7 @@ def test_node_makes_a_home_and_stops_cleanly_on_a_signal(start_node, home, tmp_p
     assert process.wait() == 0
     assert "node.stopped" in process.stdout.read()
     assert not home.socket_path.exists()
-    assert read_trace(tmp_path / "trace.jsonl")[1][-1].name == "node.stopped"
+    assert Trace.load(tmp_path / "trace.jsonl")[-1].name == "node.stopped"
 
 
 def test_node_refuses_a_second_and_starts_again_after_a_crash(start_node, radkit, home):

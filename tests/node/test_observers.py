@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from radkit.analysis import Trace
 from radkit.node.engine import ListenError
 from radkit.node.log import Log
 from radkit.node.node import Node
@@ -18,7 +19,6 @@ from radkit.trace.events.base import Gap
 from radkit.trace.events.node import DiskWorked, Problem
 from radkit.trace.events.service import FetchListed, FetchSucceeded
 from radkit.trace.model import fold
-from radkit.trace.reading import read_trace
 from radkit.trace.state import Checkpoint
 from tests.support.repos import Source
 
@@ -54,7 +54,7 @@ def test_trace_files_rotate_and_each_stands_alone(make_node, tmp_path, suffix):
     seqs = []
     for name in names:
         assert (tmp_path / name).stat().st_size < 100_000
-        _, (checkpoint, *events) = read_trace(tmp_path / name)
+        checkpoint, *events = Trace.load(tmp_path / name)
         assert checkpoint.model.nodes[str(node.nid)].alias == node.alias
         seqs += [event.seq for event in events if type(event) is not Checkpoint]
     assert seqs == list(range(seqs[0], node.bus.seq + 1))
@@ -66,7 +66,7 @@ def test_a_restart_keeps_the_earlier_trace_and_a_failed_start_touches_none(make_
     with pytest.raises(ListenError):
         Node(listen=[make_node().address.address], trace=tmp_path / "trace.jsonl").start()
     for name, alias in (("trace.1.jsonl", "first"), ("trace.jsonl", "second")):
-        [state] = fold(read_trace(tmp_path / name)[1]).nodes.values()
+        [state] = Trace.load(tmp_path / name).model.nodes.values()
         assert (state.alias, state.running) == (alias, False)
 
 

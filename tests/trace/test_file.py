@@ -5,17 +5,22 @@ from pathlib import Path
 
 import pytest
 
+from radkit.analysis import SourceError, Trace
 from radkit.trace import file, reading
 from radkit.trace.events.node import Problem
 from radkit.trace.file import Header, TraceWriter, encode, write_trace
 from radkit.trace.model import fold
-from radkit.trace.reading import TraceError, read_trace
 from radkit.trace.state import Unknown
 from tests.support.story import LAPTOP, busy, leak_two
 
 HEADER = Header(node=LAPTOP, origin_ns=5, seed=7, settings={"nodes": 3})
 EVENTS = leak_two().events
 TEXT = encode([HEADER, *EVENTS])
+
+
+def read_trace(path):
+    trace = Trace.load(path)
+    return trace.header, list(trace)
 
 
 @pytest.fixture
@@ -100,13 +105,13 @@ def test_a_damaged_line_counts_as_a_gap(read, damage):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_wrong_file_is_named_for_what_it_is(read, data, message):
-    with pytest.raises(TraceError, match=message):
+    with pytest.raises(SourceError, match=message):
         read(data)
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
     monkeypatch.setattr(reading, "LINE_LIMIT", 1 << 20)
-    with pytest.raises(TraceError, match="line of more than 1 MiB"):
+    with pytest.raises(SourceError, match="line of more than 1 MiB"):
         read(gzip.compress(TEXT + b"{" * (3 << 20)))
 
 

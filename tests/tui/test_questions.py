@@ -2,8 +2,8 @@
 
 import pytest
 
+from radkit.analysis import Trace
 from radkit.analysis.explain import explain
-from radkit.trace.reading import read_trace
 from tests.support.story import Story
 from tests.tui.seat import AFTERNOON, JAMMED
 
@@ -74,7 +74,7 @@ def test_what_happened_earlier_is_there_without_the_noise(laptop):
 
 
 def test_traces_of_several_nodes_share_a_timeline(sit):
-    _, events = read_trace(AFTERNOON)
+    events = list(Trace.load(AFTERNOON))
     nodes = dict.fromkeys(event.node for event in events if event.name == "node.started")
     seat = sit(*([e for e in events if e.node == node and e.name != "trace.checkpoint"] for node in nodes))
     seat.answer("7 /", "event=worker.started repo=datasets or serve")

@@ -5,17 +5,19 @@ One fault gives one finding: the queue and the callers behind a leaked marker ar
 
 from radkit.analysis.checks import markers, pace, sessions, waiting
 from radkit.analysis.checks.finding import Finding, Findings
-from radkit.analysis.checks.scene import Scene
+from radkit.analysis.checks.scene import Scene, scenes_of
 from radkit.trace.state import Model
-from radkit.trace.words import Names
 
-__all__ = ["CHECKS", "Finding", "Scene", "findings"]
+__all__ = ["CHECKS", "ERROR_CHECKS", "Finding", "Scene", "findings", "findings_in", "scenes_of"]
 
-CHECKS = {
+ERROR_CHECKS = {
     "marker-leak": markers.leaks,
     "stranded-waiter": waiting.stranded_waiters,
     "stuck-queue": waiting.stuck_queues,
     "session-mismatch": sessions.mismatches,
+}
+"""Those that can find a bug in the node. The others find only what is slow."""
+CHECKS = ERROR_CHECKS | {
     "slow-fetch": pace.slow_fetches,
     "slow-reactor": pace.slow_reactor,
     "spinning-reactor": pace.spinning_reactor,
@@ -28,8 +30,10 @@ def findings(model: Model, now: int | None = None, healed: bool = False) -> list
 
     `healed` adds the leaks that have since been cleared.
     """
-    names, now = Names(model), model.time if now is None else now
-    scenes = [Scene(node, names, now) for node in model.nodes.values()]
+    return findings_in(scenes_of(model, now), healed)
+
+
+def findings_in(scenes: list[Scene], healed: bool = False) -> list[Finding]:
     found = [
         finding
         for name, check in CHECKS.items()

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from radkit.trace.state import Fetch, NodeState
+from radkit.trace.state import Fetch, Model, NodeState
 from radkit.trace.words import Names, counted, duration
 
 SETTLING_NS = 1_000_000_000
@@ -53,3 +53,9 @@ class Scene(Struct):
         if callers := sum(waiter.fetch in ids for waiter in self.node.waiters.values()):
             blocked.append(f"{counted(callers, 'caller')} waiting for an answer")
         return tuple(blocked)
+
+
+def scenes_of(model: Model, now: int | None = None, names: Names | None = None) -> list[Scene]:
+    """One for each node. By default `now` is the time of the last event, and the names are the model's."""
+    names, now = names or Names(model), model.time if now is None else now
+    return [Scene(node, names, now) for node in model.nodes.values()]

@@ -1,54 +1,17 @@
 """A part of a source, cut by time and by a filter: what `radkit trace` shows, counts, saves and exports."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Self
 
-from msgspec import Struct
-
-from radkit.analysis.filter import Selection, parse_duration
+from radkit.analysis.filter import Selection
 from radkit.analysis.history.history import History
+from radkit.analysis.history.when import When
 from radkit.analysis.sources import POLL_SECONDS, Source
 from radkit.protocol.errors import InvalidValueError
 from radkit.trace.events import Event
 from radkit.trace.file import summary_of
 from radkit.trace.model import fold
 from radkit.trace.state import Model
-
-
-class When(Struct, frozen=True):
-    """A point of a trace: `2.5s` after its origin, `-30s` before its end, or a date and time."""
-
-    nanoseconds: int
-    counted_from: str
-    """`origin`, `end` or `epoch`."""
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        try:
-            span = parse_duration(text.removeprefix("-"))
-        except InvalidValueError:
-            return cls(_since_epoch(text), "epoch")
-        return cls(-span, "end") if text.startswith("-") else cls(span, "origin")
-
-    def on(self, history: History) -> int:
-        """The time on that history's clock."""
-        if self.counted_from == "origin":
-            return self.nanoseconds
-        if self.counted_from == "end":
-            return history.now + self.nanoseconds
-        if not history.source.header.origin_ns:
-            raise InvalidValueError("this trace has no dates, only times since its start, such as 2.5s")
-        return self.nanoseconds - history.source.header.origin_ns
-
-
-def _since_epoch(text: str) -> int:
-    """A time without a zone is local, as in the reference's log."""
-    try:
-        return round(datetime.fromisoformat(text).timestamp() * 10**6) * 1000
-    except (ValueError, OverflowError):
-        examples = "2.5s from the start, -30s from the end, or 2027-01-04T08:52:01Z"
-        raise InvalidValueError(f"{text[:40]!r} is not a time, such as {examples}") from None
 
 
 class Excerpt:

@@ -15,12 +15,12 @@ from typing import Self
 
 import msgspec
 
-from radkit.analysis.blocks import Block, replacing
 from radkit.analysis.checks import Finding, findings
 from radkit.analysis.history.store import EventStore
 from radkit.analysis.sources import POLL_SECONDS, Source
+from radkit.analysis.sources.blocks import Block
 from radkit.trace.events import Event
-from radkit.trace.file import CHECKPOINT_EVENTS, TraceWriter, summary_of
+from radkit.trace.file import CHECKPOINT_EVENTS, TraceWriter, replacing, summary_of
 from radkit.trace.model import copy_of, fold
 from radkit.trace.state import Model
 from radkit.trace.words import Names

@@ -4,9 +4,11 @@ It is in one of three states. *Following*, it stays on the newest event. *Paused
 *Playing*, it moves on with a clock of its own, and follows again once it has caught up.
 """
 
+import re
 from collections.abc import Callable
 
 from radkit.analysis.history.history import History
+from radkit.analysis.history.when import When
 from radkit.trace.events import Event
 from radkit.trace.model import fold
 from radkit.trace.state import Model
@@ -19,6 +21,11 @@ _FOLD_ON_EVENTS = 5_000
 """Up to this far ahead, carrying the model forward is cheaper than starting from a landmark."""
 _CONTEXT_EVENTS = 5_000
 """How many events on each side of a paused position are worth keeping."""
+
+
+PLACES = "a time (1:02.5 or 90s), a step (+5s, -200ms), a share (50%) or an event's number (#1200)"
+_SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]+)?) ?%")
+_COUNT = re.compile(r"#([0-9][0-9,]{0,24})")
 
 
 class Playhead:
@@ -99,6 +106,15 @@ class Playhead:
 
     def seek_share(self, share: float) -> None:
         self.seek(self.history.start + round(share * (len(self.history) - 1)))
+
+    def go_to(self, place: str) -> None:
+        """Pause at one of the `PLACES`."""
+        if found := _SHARE.fullmatch(place):
+            self.seek_share(min(float(found[1]) / 100, 1.0))
+        elif found := _COUNT.fullmatch(place):
+            self.seek(int(found[1].replace(",", "")) - 1)
+        else:
+            self.seek_time(When.parse(place, PLACES).on(self.history, self.now))
 
     @property
     def share(self) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Self
 
-from radkit.analysis.blocks import Block, Spool
+from radkit.analysis.sources.blocks import Block, Spool
 from radkit.trace.events import Event
 from radkit.trace.file import encode
 

@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from radkit.analysis.blocks import Block, Spool
-from radkit.analysis.errors import SourceError
-from radkit.analysis.sources.source import POLL_SECONDS, About, Source
+from radkit.analysis.sources.blocks import Block, Spool
+from radkit.analysis.sources.source import POLL_SECONDS, About, Source, SourceError
 from radkit.trace.events import Event
 from radkit.trace.reading import TraceError, TraceReader, decode_header
 

@@ -7,8 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
 
-from radkit.analysis.errors import SourceError
-from radkit.analysis.sources.source import POLL_SECONDS, About, CheckpointPlacer, Source
+from radkit.analysis.sources.source import POLL_SECONDS, About, CheckpointPlacer, Source, SourceError
 from radkit.protocol.errors import RadkitError
 from radkit.trace.bus import Bus
 from radkit.trace.events import Event

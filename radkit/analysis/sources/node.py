@@ -4,8 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from radkit.analysis.errors import NoNodeError, SourceError
-from radkit.analysis.sources.source import About, CheckpointPlacer, Source
+from radkit.analysis.sources.source import About, CheckpointPlacer, NoNodeError, Source, SourceError
 from radkit.control.client import Client
 from radkit.control.errors import ControlError, ControlTimeoutError, NotRunningError
 from radkit.control.streams import LineStream

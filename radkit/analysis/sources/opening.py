@@ -8,12 +8,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from radkit.analysis.blocks import SPOOL_LIMIT
-from radkit.analysis.errors import NoNodeError, SourceError
+from radkit.analysis.sources.blocks import SPOOL_LIMIT
 from radkit.analysis.sources.file import FileSource
 from radkit.analysis.sources.memory import BusSource, MemorySource
 from radkit.analysis.sources.merged import MergedSource
-from radkit.analysis.sources.source import Source
+from radkit.analysis.sources.source import NoNodeError, Source, SourceError
 from radkit.control.paths import default_home, expand_user, radicle_home
 from radkit.trace.bus import Bus
 from radkit.trace.events import EVENT_TYPES, Event

@@ -10,11 +10,20 @@ from typing import Self
 
 from msgspec import Struct
 
+from radkit.protocol.errors import RadkitError
 from radkit.trace.events import Event
 from radkit.trace.file import Header
 from radkit.trace.state import Checkpoint
 
 POLL_SECONDS = 0.05
+
+
+class SourceError(RadkitError):
+    """A source cannot be opened or read."""
+
+
+class NoNodeError(SourceError):
+    """No node is running where one was looked for."""
 
 
 class About(Struct, frozen=True):

@@ -6,7 +6,7 @@ from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import rate, slowness
 from radkit.analysis.checks.waiting import is_stranded, obstacle
 from radkit.trace.state import Fetch, NodeState, Waiter
-from radkit.trace.words import Names, harmless
+from radkit.trace.words import harmless
 
 
 class FetchRow(Struct):
@@ -62,13 +62,19 @@ class WaiterRow(Struct):
     seq: int
 
 
-def fetches(node: NodeState, now: int) -> list[FetchRow]:
-    """The active fetches, leaked ones first, and then the ended ones, newest first."""
-    active = sorted(node.active.values(), key=lambda fetch: fetch.leak is None)
-    return [fetch_row(node, fetch, now) for fetch in (*active, *reversed(node.ended.values()))]
+def fetches(scene: Scene) -> list[FetchRow]:
+    """The active fetches, and then the ended ones, newest first."""
+    ended = reversed(scene.node.ended.values())
+    return active_fetches(scene) + [_fetch_row(scene.node, fetch, scene.now) for fetch in ended]
 
 
-def fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
+def active_fetches(scene: Scene) -> list[FetchRow]:
+    """Leaked ones first."""
+    active = sorted(scene.node.active.values(), key=lambda fetch: fetch.leak is None)
+    return [_fetch_row(scene.node, fetch, scene.now) for fetch in active]
+
+
+def _fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
     over = fetch.ended_at is not None
     timed = fetch.holder == "worker" and fetch.timeout_ms and fetch.moved_at is not None
     deadline = (fetch.moved_at or 0) + fetch.timeout_ms * 1_000_000
@@ -118,8 +124,8 @@ def _waiters_of(node: NodeState, fetch: Fetch) -> int:
     return sum(waiter.fetch == fetch.id for waiter in node.waiters.values())
 
 
-def queue(node: NodeState, now: int) -> list[QueueRow]:
-    return [_queue_row(node, fetch, now) for fetch in node.queued.values()]
+def queue(scene: Scene) -> list[QueueRow]:
+    return [_queue_row(scene.node, fetch, scene.now) for fetch in scene.node.queued.values()]
 
 
 def _queue_row(node: NodeState, fetch: Fetch, now: int) -> QueueRow:
@@ -139,9 +145,9 @@ def _queue_row(node: NodeState, fetch: Fetch, now: int) -> QueueRow:
     )
 
 
-def waiters(node: NodeState, now: int) -> list[WaiterRow]:
+def waiters(scene: Scene) -> list[WaiterRow]:
     """Those who still wait, and then the latest of those who no longer do."""
-    scene = Scene(node, Names(), now)
+    node = scene.node
     return [_waiter_row(scene, waiter) for waiter in (*node.waiters.values(), *reversed(node.answered))]
 
 

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from radkit.analysis.checks import Scene
 from radkit.analysis.checks.sessions import compare, established_connections
-from radkit.trace.state import Connection, NodeState, Session
-from radkit.trace.words import Names, harmless
+from radkit.trace.state import Connection, Session
+from radkit.trace.words import harmless
 
 
 class PeerRow(Struct):
@@ -32,6 +32,18 @@ class PeerRow(Struct):
     """How the two disagree; empty if they do not."""
     seq: int
 
+    def is_really_connected(self) -> tuple[bool | None, str]:
+        """The answer, which is `None` if the evidence does not give one, and the answer in words."""
+        if self.mismatch:
+            return None, "They disagree."
+        if self.session != "connected" or self.ended:
+            return False, "No."
+        if self.wire == "established":
+            return True, "Yes. The service and the wire agree."
+        if self.wire == "unknown":
+            return None, "The service says so. The control socket does not show the wire's side."
+        return None, "The service says so, but the wire is not seen to have a connection."
+
 
 class StreamRow(Struct):
     id: int
@@ -46,9 +58,9 @@ class StreamRow(Struct):
     seq: int
 
 
-def peers(node: NodeState, now: int) -> list[PeerRow]:
+def peers(scene: Scene) -> list[PeerRow]:
     """A row for each session, and for each connection that no session accounts for."""
-    scene, established = Scene(node, Names(), now), established_connections(node)
+    node, established = scene.node, established_connections(scene.node)
     pairs: list[tuple[Session | None, Connection | None]] = [
         (session, established.get(peer) or node.connections.get(session.conn))
         for peer, session in node.sessions.items()
@@ -87,7 +99,7 @@ def _peer_row(scene: Scene, session: Session | None, connection: Connection | No
     )
 
 
-def streams(node: NodeState, now: int) -> list[StreamRow]:
+def streams(scene: Scene) -> list[StreamRow]:
     return [
         StreamRow(
             id=stream.id,
@@ -98,9 +110,9 @@ def streams(node: NodeState, now: int) -> list[StreamRow]:
             fetch=stream.fetch,
             received=stream.received,
             sent=stream.sent,
-            age_ns=now - stream.time,
+            age_ns=scene.now - stream.time,
             seq=stream.seq,
         )
-        for connection in node.connections.values()
+        for connection in scene.node.connections.values()
         for stream in connection.streams.values()
     ]

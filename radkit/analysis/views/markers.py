@@ -12,9 +12,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from radkit.analysis.moments import Moment
+from radkit.analysis.checks import Scene
 from radkit.analysis.spans import Span, marker_span, queue_span
 from radkit.analysis.views.fetcher import seq_of, state_of
+from radkit.analysis.views.moments import Moment
 from radkit.trace.events.fetcher import FetchQueued
 from radkit.trace.state import Fetch, NodeState
 
@@ -42,8 +43,9 @@ class Timeline(Struct):
     seq: int
 
 
-def timelines(node: NodeState, now: int) -> list[Timeline]:
-    """One for each repository that has had a fetch: leaked ones first, then active ones, then the latest."""
+def timelines(scene: Scene) -> list[Timeline]:
+    """One for each repository that has had a fetch: those with an active one first, then the latest."""
+    node = scene.node
     fetches: dict[str, list[Fetch]] = {}
     for fetch in (*node.queued.values(), *node.ended.values(), *node.active.values()):
         fetches[fetch.rid] = [*fetches.pop(fetch.rid, []), fetch]
@@ -53,9 +55,9 @@ def timelines(node: NodeState, now: int) -> list[Timeline]:
     for rid, attempts in reversed(fetches.items()):
         latest = attempts[-1]
         holder = latest.holder if latest.id in node.active else ""
-        holds = [hold for fetch in attempts for hold in _holds(fetch, now)]
+        holds = [hold for fetch in attempts for hold in _holds(fetch, scene.now)]
         lines.append(Timeline(rid, holder, latest.id, queued[rid], waiters[rid], holds, seq_of(latest)))
-    return sorted(lines, key=lambda line: line.holder != "nobody")
+    return lines
 
 
 def _holds(fetch: Fetch, now: int) -> list[Hold]:
@@ -110,7 +112,7 @@ def marker_rows(moment: Moment, count: int) -> tuple[list[MarkerRow], int]:
     """
     fetches = [
         (node, fetch)
-        for node in map(moment.node, moment.cast)
+        for node in map(moment.node, moment.node_ids)
         for fetch in (*node.ended.values(), *node.active.values(), *node.queued.values())
         if fetch.ended_at is None or fetch.ended_at >= moment.since
     ]

@@ -1,59 +1,83 @@
-"""The inspector's tables by name, for those who want one as data."""
+"""The tables of a node's state, for the inspector and `radkit trace show --pane`. Trouble comes first."""
 
-from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
-from msgspec import Struct
-
 from radkit.analysis import views
-from radkit.analysis.checks import Finding, findings
-from radkit.analysis.filter import Schema, parse
-from radkit.trace.state import Model, NodeState, Repository
+from radkit.analysis.checks import Finding, findings_in, scenes_of
+from radkit.analysis.filter import parse
+from radkit.analysis.views.markers import Timeline, timelines
+from radkit.analysis.views.rows import Rows, entry_schema
+from radkit.trace.state import Model, NodeState, Repository, SlowTurn
 from radkit.trace.words import Names
 
 
-class Pane(Struct, frozen=True):
-    row_type: type
-    rows: Callable[[Model, NodeState, int], Sequence[Any]]
-    columns: str
-    """The fields that fit in a plain table."""
+def _fetch_order(row: views.FetchRow, node: NodeState) -> tuple[int, ...]:
+    """The active ones, then the latest to end. Those that had nothing to do come last."""
+    if ended := node.ended.get(row.id):
+        return 1, row.state == "skipped", -(ended.ended_at or 0)
+    return 0, row.state != "leaked", row.state != "slow"
 
 
-def _of_node(
-    view: Callable[[NodeState, int], Sequence[Any]],
-) -> Callable[[Model, NodeState, int], Sequence[Any]]:
-    return lambda _, node, now: view(node, now)
-
-
-def _findings(model: Model, node: NodeState, now: int) -> list[Finding]:
-    return [finding for finding in findings(model, now) if finding.node == node.id]
-
+FINDINGS = Rows(
+    Finding,
+    lambda scene: findings_in([scene]),
+    "check certainty summary",
+    key=attrgetter("check", "rid", "peer", "fetch"),
+    order=lambda row, _: (row.healed, row.certainty == "unknown", row.severity != "error"),
+)
+PEERS = Rows(
+    views.PeerRow,
+    views.peers,
+    "peer session session_link wire wire_link mismatch",
+    key=lambda row: row.peer if row.session else row.conn,
+    order=lambda row, _: (not row.mismatch, row.session != "connected"),
+)
+STREAMS = Rows(
+    views.StreamRow, views.streams, "id peer role rid received sent age_ns", key=attrgetter("conn", "id")
+)
+FETCHES = Rows(
+    views.FetchRow, views.fetches, "id rid peer state holder stage size age_ns reason", order=_fetch_order
+)
+QUEUE = Rows(views.QueueRow, views.queue, "id rid peer reason behind behind_leaked age_ns")
+WAITERS = Rows(
+    views.WaiterRow,
+    views.waiters,
+    "id fetch rid peer state age_ns",
+    order=lambda row, _: (row.state != "stranded", row.state != "waiting"),
+)
+WORKERS = Rows(
+    views.WorkerRow,
+    views.workers,
+    "thread role rid peer stage size tasks age_ns",
+    key=attrgetter("thread"),
+    order=lambda row, _: row.role == "idle",
+)
+TIMELINES = Rows(
+    Timeline, timelines, key=attrgetter("rid"), order=lambda row, _: (row.holder != "nobody", not row.holder)
+)
+SLOW_TURNS = Rows(SlowTurn, lambda scene: scene.node.reactor.slow[::-1], key=attrgetter("seq"))
 
 PANES = {
-    "findings": Pane(Finding, _findings, "check certainty summary"),
-    "peers": Pane(views.PeerRow, _of_node(views.peers), "peer session session_link wire wire_link mismatch"),
-    "streams": Pane(views.StreamRow, _of_node(views.streams), "id peer role rid received sent age_ns"),
-    "fetches": Pane(
-        views.FetchRow, _of_node(views.fetches), "id rid peer state holder stage size age_ns reason"
+    "findings": FINDINGS,
+    "peers": PEERS,
+    "streams": STREAMS,
+    "fetches": FETCHES,
+    "queue": QUEUE,
+    "waiters": WAITERS,
+    "workers": WORKERS,
+    "repositories": Rows(
+        Repository, lambda scene: list(scene.node.repositories.values()), "rid stored policy scope namespaces"
     ),
-    "queue": Pane(views.QueueRow, _of_node(views.queue), "id rid peer reason behind behind_leaked age_ns"),
-    "waiters": Pane(views.WaiterRow, _of_node(views.waiters), "id fetch rid peer state age_ns"),
-    "workers": Pane(views.WorkerRow, _of_node(views.workers), "thread role rid peer stage size tasks age_ns"),
-    "repositories": Pane(
-        Repository, lambda _, node, __: list(node.repositories.values()), "rid stored policy scope namespaces"
-    ),
-    "reactor": Pane(
-        views.ReactorHealth,
-        lambda _, node, now: [views.reactor(node, now)],
-        "state turn turns_per_second busy",
+    "reactor": Rows(
+        views.ReactorHealth, lambda scene: [views.reactor(scene)], "state turn turns_per_second busy"
     ),
 }
+"""Those that the command prints, by name."""
 
 
 def pane_rows(name: str, model: Model, now: int, text: str = "") -> list[tuple[str, Any]]:
-    """The rows that pass a filter over their own fields, each with the id of its node."""
-    pane = PANES[name]
-    wanted = parse(text, Schema.of(pane.row_type), names=Names(model).by_id())
-    return [
-        (node.id, row) for node in model.nodes.values() for row in pane.rows(model, node, now) if wanted(row)
-    ]
+    """The rows that pass a filter, each with the id of its node."""
+    rows = PANES[name]
+    wanted = parse(text, entry_schema(rows.row_type), names=Names(model).by_id())
+    return [(entry.node, entry.row) for entry in rows.entries(scenes_of(model, now), wanted)]

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
 from radkit.trace.events import Event, fetcher, service, wire, worker
 from radkit.trace.events.base import FaultInjected, Gap
 from radkit.trace.words import Names, amount, harmless
@@ -91,7 +91,7 @@ def _backwards(moment: Moment) -> Iterator[Beat]:
         if fetch := leaks.pop((event.node, event.seq, event.turn), None):
             words = f"dropped: nothing holds the marker of {moment.names.title(fetch.rid)}"
             yield Beat("bug", [words], Party(event.node, WIRE), time=event.time)
-        if isinstance(event, wire.MessageReceived | wire.FrameReceived) and event.peer in moment.cast:
+        if isinstance(event, wire.MessageReceived | wire.FrameReceived) and event.peer in moment.node_ids:
             continue
         if beat := beat_of(event, moment.names):
             yield beat

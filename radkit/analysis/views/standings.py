@@ -1,11 +1,14 @@
-"""Every repository of a node in one line, worst first, and cheaply enough to ask again and again."""
+"""Every repository of a node in one line, cheaply enough to ask again and again."""
+
+from operator import attrgetter
 
 from msgspec import Struct
 
 from radkit.analysis.checks import Scene
 from radkit.analysis.explain import explain_for
 from radkit.analysis.lookup import repositories_of
-from radkit.trace.state import NodeState, Repository
+from radkit.analysis.views.rows import Rows
+from radkit.trace.state import Repository
 
 _URGENCY = {"leaked-marker": 0, "in-progress": 2, "queued": 2, "not-seeded": 4, "blocked": 4, "private": 4}
 """Any other reason for being behind has 1, and being up to date has 3."""
@@ -22,12 +25,18 @@ class Standing(Struct):
     fetched_at: int | None
     seq: int
 
-    @property
-    def urgency(self) -> int:
-        return _URGENCY.get(self.cause, 3 if self.up_to_date else 1)
+
+def standing_rows() -> Rows:
+    """The table of standings, worst first. Keep it: it remembers its explanations."""
+    return Rows(
+        Standing,
+        _Standings().of,
+        key=attrgetter("rid"),
+        order=lambda row, _: _URGENCY.get(row.cause, 3 if row.up_to_date else 1),
+    )
 
 
-class Standings:
+class _Standings:
     """Explains a repository anew only when something that the explanation rests on has changed."""
 
     def __init__(self) -> None:
@@ -58,17 +67,3 @@ def _grounds(scene: Scene, repository: Repository) -> object:
 def _standing(scene: Scene, repository: Repository) -> Standing:
     why = explain_for(scene, repository.rid)
     return Standing(why.rid, why.cause, why.up_to_date, why.summary, why.peer, repository.fetched_at, why.seq)
-
-
-class Pulse(Struct):
-    """A node in four numbers."""
-
-    peers: int
-    active: int
-    queued: int
-    waiters: int
-
-
-def pulse_of(node: NodeState) -> Pulse:
-    peers = sum(session.state == "connected" for session in node.sessions.values())
-    return Pulse(peers, len(node.active), len(node.queued), len(node.waiters))

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import lagging_turns, recent_spin
 from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.state import NodeState, Second, SlowTurn
@@ -36,8 +37,9 @@ class ReactorHealth(Struct):
     slow: list[SlowTurn]
 
 
-def workers(node: NodeState, now: int) -> list[WorkerRow]:
-    """Every worker that has been seen at work. `node.pool_size` says how many there may be."""
+def workers(scene: Scene) -> list[WorkerRow]:
+    """Every worker that has been seen at work."""
+    seen = sorted(scene.node.workers.values(), key=lambda worker: (len(worker.thread), worker.thread))
     return [
         WorkerRow(
             thread=harmless(worker.thread),
@@ -47,16 +49,16 @@ def workers(node: NodeState, now: int) -> list[WorkerRow]:
             fetch=worker.fetch,
             stage=harmless(worker.stage),
             size=worker.size,
-            age_ns=now - worker.time,
+            age_ns=scene.now - worker.time,
             tasks=worker.tasks,
             seq=worker.seq,
         )
-        for worker in sorted(node.workers.values(), key=lambda worker: (len(worker.thread), worker.thread))
+        for worker in seen
     ]
 
 
-def reactor(node: NodeState, now: int) -> ReactorHealth:
-    stats = node.reactor
+def reactor(scene: Scene) -> ReactorHealth:
+    node, now, stats = scene.node, scene.now, scene.node.reactor
     seen = {second.time // SECOND_NS: second for second in stats.seconds}
     present = now // SECOND_NS
     numbers = range(present - HISTORY_SECONDS + 1, present + 1)

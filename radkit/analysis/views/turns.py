@@ -5,7 +5,7 @@ from typing import get_args
 from msgspec import Struct
 
 from radkit.analysis.history import History
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
 from radkit.trace.events import Event
 from radkit.trace.events.base import Level
 from radkit.trace.events.reactor import (

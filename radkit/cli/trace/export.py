@@ -71,7 +71,7 @@ def _writing(output: Path) -> Iterator[BinaryIO]:
     """An export that fails leaves no half of a file, and the file that was there before as it was."""
     import gzip
 
-    from radkit.analysis.blocks import replacing
+    from radkit.trace.file import replacing
 
     if str(output) == "-":
         yield sys.stdout.buffer

@@ -10,13 +10,14 @@ from radkit.cli.options import Parsed, home_option, log_option, sources_argument
 from radkit.control.paths import expand_user
 
 if TYPE_CHECKING:
-    from radkit.analysis.history.excerpt import Excerpt, When
+    from radkit.analysis.history.excerpt import Excerpt
+    from radkit.analysis.history.when import When
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 def _when(text: str) -> "When":
-    from radkit.analysis.history.excerpt import When
+    from radkit.analysis.history.when import When
 
     return When.parse(text)
 

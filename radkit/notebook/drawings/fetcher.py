@@ -1,12 +1,12 @@
 """The fetcher's state: the markers on the left, and each peer's queue on the right."""
 
 from radkit.analysis import views
-from radkit.analysis.moments import Moment
+from radkit.analysis.checks import Scene
+from radkit.analysis.views.moments import Moment
 from radkit.notebook.drawings.labels import of_node, what_from_whom
 from radkit.notebook.drawings.tones import HOLDERS, STATES
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone
-from radkit.trace.state import NodeState
-from radkit.trace.words import Names, amount, counted
+from radkit.trace.words import amount, counted
 
 MIDDLE = 400
 CARD = 50
@@ -16,24 +16,23 @@ MOST_CALLERS = 8
 
 
 def draw_fetcher(picture: Picture, moment: Moment, nid: str | None) -> None:
-    node, names = moment.node(nid), moment.names
-    picture.heading(of_node("The fetcher", names, node.id))
+    scene = moment.scene(nid)
+    picture.heading(of_node("The fetcher", scene.names, scene.node.id))
     y = picture.down(22)
     picture.text(LEFT, y, "active: the markers", "blue", "bold")
     picture.text(MIDDLE + 20, y, "queues", "grey", "bold")
     top = picture.down(4) + 2
-    _draw_active(picture, node, names, moment.now)
+    _draw_active(picture, scene)
     bottom, picture.y = picture.y, top
-    _draw_queues(picture, node, names, moment.now)
+    _draw_queues(picture, scene)
     picture.y = max(picture.y, bottom)
-    _draw_callers(picture, node, moment.now)
+    _draw_callers(picture, scene)
 
 
-def _draw_active(picture: Picture, node: NodeState, names: Names, now: int) -> None:
-    active = sorted(node.active.values(), key=lambda fetch: fetch.leak is None)
-    for fetch in active[:MOST_CARDS]:
-        row = views.fetch_row(node, fetch, now)
-        tone: Tone = "red" if fetch.leak else "blue"
+def _draw_active(picture: Picture, scene: Scene) -> None:
+    node, names, active = scene.node, scene.names, views.active_fetches(scene)
+    for row in active[:MOST_CARDS]:
+        tone: Tone = "red" if node.active[row.id].leak else "blue"
         progress = [row.stage, amount(row.size) if row.size else ""] if row.holder == "worker" else []
         callers = f"{counted(row.waiters, 'caller')} waiting" if row.waiters else ""
         details = [f"fetch {row.id}", *progress, callers]
@@ -44,9 +43,8 @@ def _draw_active(picture: Picture, node: NodeState, names: Names, now: int) -> N
     _draw_rest(picture, LEFT, MIDDLE, len(active), "no marker is set")
 
 
-def _draw_queues(picture: Picture, node: NodeState, names: Names, now: int) -> None:
-    left = MIDDLE + 20
-    queued = views.queue(node, now)
+def _draw_queues(picture: Picture, scene: Scene) -> None:
+    left, names, queued = MIDDLE + 20, scene.names, views.queue(scene)
     for row in sorted(queued[:MOST_CARDS], key=lambda row: names.alias(row.peer)):
         why = f"{row.reason}, behind fetch {row.behind}" if row.behind else "free to start"
         details = [f"fetch {row.id}", why, counted(row.waiters, "caller") if row.waiters else ""]
@@ -72,8 +70,8 @@ def _draw_rest(picture: Picture, left: int, right: int, count: int, if_none: str
         picture.text(left + 12, picture.down(20), f"and {count - MOST_CARDS:,} more", "grey")
 
 
-def _draw_callers(picture: Picture, node: NodeState, now: int) -> None:
-    rows = views.waiters(node, now)
+def _draw_callers(picture: Picture, scene: Scene) -> None:
+    rows = views.waiters(scene)
     if not rows:
         return
     y, x = picture.down(28), LEFT + 56.0

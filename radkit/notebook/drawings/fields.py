@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import cycle
 
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
 from radkit.notebook.picture import LEFT, LINE, RIGHT, Picture, Tone, wrapped
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.wire.annotate import Span, annotate_frames, annotate_message

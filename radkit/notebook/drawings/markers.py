@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import log10
 
-from radkit.analysis.moments import Moment
 from radkit.analysis.views.markers import Holding, Instant, MarkerRow, marker_rows
+from radkit.analysis.views.moments import Moment
 from radkit.notebook.drawings.labels import clock
 from radkit.notebook.drawings.tones import HOLDERS, STATES
 from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture, width_of
@@ -64,7 +64,7 @@ def _lay_out(instants: Iterable[Instant]) -> dict[Instant, float]:
 
 def _draw_row(picture: Picture, moment: Moment, row: MarkerRow, places: dict[Instant, float]) -> None:
     fetch, names, y = row.fetch, moment.names, picture.down(ROW)
-    route = f"{names.alias(row.node)} ← " if len(moment.cast) > 1 else "from "
+    route = f"{names.alias(row.node)} ← " if len(moment.node_ids) > 1 else "from "
     picture.text(LEFT, y - 7, f"{fetch.id}  {names.title(fetch.rid)}", face="bold", room=START - LEFT - 8)
     picture.text(LEFT, y + 8, route + names.alias(fetch.peer), "grey", room=START - LEFT - 8)
     picture.line(START, y, END + 8, y)

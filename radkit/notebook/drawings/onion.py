@@ -1,6 +1,6 @@
 """The way of one fetch, as a line that goes out through the layers and comes back."""
 
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
 from radkit.analysis.views.onion import Hop, hops
 from radkit.notebook.drawings.labels import what_from_whom
 from radkit.notebook.drawings.tones import LAYERS

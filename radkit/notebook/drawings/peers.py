@@ -1,7 +1,7 @@
 """For each peer, the service's belief beside the wire's knowledge."""
 
-from radkit.analysis import views
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
+from radkit.analysis.views.panes import PEERS
 from radkit.notebook.drawings.labels import of_node
 from radkit.notebook.picture import LEFT, RIGHT, Fill, Picture
 
@@ -12,10 +12,10 @@ _WITHOUT_CONNECTION = {"": "no connection", "unknown": "not known"}
 
 
 def draw_peers(picture: Picture, moment: Moment, nid: str | None) -> None:
-    node, names = moment.node(nid), moment.names
-    rows = sorted(views.peers(node, moment.now), key=lambda row: not row.mismatch)
+    scene, names = moment.scene(nid), moment.names
+    rows = [entry.row for entry in PEERS.entries([scene])]
     more = f"{len(rows) - MOST_PEERS:,} more are not shown" if len(rows) > MOST_PEERS else ""
-    picture.heading(of_node("The peers", names, node.id), more)
+    picture.heading(of_node("The peers", names, scene.node.id), more)
     y = picture.down(22)
     picture.text(BELIEF, y, "Service believes", "blue", "bold")
     picture.text(FACT, y, "Wire knows", "teal", "bold")

@@ -1,6 +1,6 @@
 """The sequence diagram: lifelines for the layers of each node, and a row for each beat."""
 
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
 from radkit.analysis.views.sequence import LAYERS, WIRE, Beat, Party, Topic, latest_beats
 from radkit.notebook.drawings import tones
 from radkit.notebook.drawings.labels import clock
@@ -31,14 +31,14 @@ Lanes = dict[str, dict[str, float]]
 
 
 def draw_sequence(picture: Picture, moment: Moment, count: int, gossip: bool, layers: bool) -> None:
-    layers = layers and len(moment.cast) <= MOST_LAYERED_NODES
+    layers = layers and len(moment.node_ids) <= MOST_LAYERED_NODES
     beats = latest_beats(moment, count + 1, gossip, layers)
     picture.heading("Sequence", "earlier steps are not shown" if len(beats) > count else "")
     beats = beats[-count:]
     if not beats:
         picture.paragraph("Nothing has happened yet.", "grey")
         return
-    lanes = _lay_out(moment.cast, beats, layers)
+    lanes = _lay_out(moment.node_ids, beats, layers)
     _draw_lifelines(picture, moment, lanes, len(beats) * ROW + 8)
     shown = ""
     for beat in beats:
@@ -50,12 +50,12 @@ def draw_sequence(picture: Picture, moment: Moment, count: int, gossip: bool, la
     picture.down(4)
 
 
-def _lay_out(cast: list[str], beats: list[Beat], layers: bool) -> Lanes:
+def _lay_out(traced: list[str], beats: list[Beat], layers: bool) -> Lanes:
     mentioned = [party.node for beat in beats for party in (beat.source, beat.target) if party]
     columns: dict[str, tuple[str, ...]] = {}
-    for node in dict.fromkeys([*cast, *mentioned]):
+    for node in dict.fromkeys([*traced, *mentioned]):
         is_full = sum(map(len, columns.values())) >= MOST_LANES
-        columns[OTHERS if is_full else node] = LAYERS if layers and node in cast else (WIRE,)
+        columns[OTHERS if is_full else node] = LAYERS if layers and node in traced else (WIRE,)
     step = (RIGHT - START) / sum(map(len, columns.values()))
     places = (START + (number + 0.5) * step for number in range(MOST_LANES + len(LAYERS)))
     return {node: {layer: next(places) for layer in column} for node, column in columns.items()}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from radkit.analysis.moments import Moment
+from radkit.analysis.views.moments import Moment
 from radkit.analysis.views.turns import gist_of, latest_turns, turn_row
 from radkit.notebook.drawings.labels import of_node
 from radkit.notebook.picture import LEFT, RIGHT, Picture, Tone

@@ -1,6 +1,8 @@
 """The commands that move the playhead."""
 
 from radkit.analysis.checks import Finding
+from radkit.analysis.history.playhead import PLACES
+from radkit.analysis.views.rows import Entry
 from radkit.protocol.errors import RadkitError
 from radkit.trace.events import Event
 from radkit.trace.events.fetcher import MarkerCleared, MarkerMoved, MarkerSet
@@ -8,7 +10,6 @@ from radkit.trace.events.observer import MarkerUnheld
 from radkit.trace.events.reactor import TurnEnded
 from radkit.tui.desk import Desk
 from radkit.tui.prompts import Prompt
-from radkit.tui.view import PLACES, Entry
 
 _LEAPS = 20
 
@@ -59,7 +60,7 @@ def step_hop(desk: Desk, direction: int) -> None:
     _step(desk, direction, "hop of a marker", MarkerSet, MarkerMoved, MarkerCleared, MarkerUnheld)
     event = desk.view.history[desk.view.playhead.position]
     desk.tab.arrive(Entry(event.node, event))
-    desk.say(desk.view.moment.names.say(event), "accent")
+    desk.say(desk.view.shown.names.say(event), "accent")
 
 
 def _step(desk: Desk, direction: int, what: str, *kinds: type[Event]) -> None:
@@ -83,4 +84,4 @@ def to_row(desk: Desk) -> None:
 
 
 def ask_where(desk: Desk) -> None:
-    desk.prompt = Prompt("go to", f"Type {PLACES}.", desk.view.go_to)
+    desk.prompt = Prompt("go to", f"Type {PLACES}.", desk.view.playhead.go_to)

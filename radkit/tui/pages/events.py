@@ -2,7 +2,7 @@
 
 from radkit.analysis.filter import EVENTS, Schema
 from radkit.analysis.history.matches import Wanted
-from radkit.trace.events import Event
+from radkit.analysis.views.rows import Entry
 from radkit.trace.model.reactor import SECOND_NS
 from radkit.trace.words import harmless
 from radkit.tui import signs
@@ -12,14 +12,13 @@ from radkit.tui.drawing.text import Line, styled
 from radkit.tui.pages.page import Page
 from radkit.tui.panes.details import Details
 from radkit.tui.panes.listings import Feed
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 LEVELS = ("trace", "info", "warn", "debug")
 """The least level to show, in the order in which a key goes through them."""
 
 
 class Events(Feed):
-    row_type = Event
     empty = "No events yet."
     example = "layer=marker or level>=warn"
 
@@ -47,7 +46,7 @@ class Events(Feed):
 
     def question(self) -> object:
         # An age changes with time, so a filter that asks for one is put again every second.
-        second = self.view.moment.now // SECOND_NS if self.filter_uses_clock else 0
+        second = self.view.shown.now // SECOND_NS if self.filter_uses_clock else 0
         return super().question(), self.level, second
 
     def wanted(self) -> Wanted | None:

@@ -1,14 +1,12 @@
 """Markers: each repository's over time, and the fetches, queue and callers behind them."""
 
-from collections.abc import Hashable
 from functools import partial
 from itertools import groupby
-from typing import Any
 
-from radkit.analysis import views
-from radkit.analysis.checks import Scene
-from radkit.analysis.views import FetchRow, QueueRow, WaiterRow
-from radkit.analysis.views.markers import Timeline, columns_of, timelines
+from radkit.analysis.views import FetchRow
+from radkit.analysis.views.markers import Timeline, columns_of
+from radkit.analysis.views.panes import FETCHES, QUEUE, TIMELINES, WAITERS
+from radkit.analysis.views.rows import Entry
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -17,7 +15,7 @@ from radkit.tui.drawing.text import Line, Words, bar, joined, spread
 from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Table
 from radkit.tui.panes.pane import Pane
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 _SHORTEST_WINDOW_NS = 10_000
 _ZOOM_FACTOR = 4
@@ -25,19 +23,10 @@ _ZOOM_FACTOR = 4
 
 class Timelines(Table):
     title = "Markers"
-    row_type = Timeline
+    rows = TIMELINES
     empty = "No fetch has started yet."
     example = "holder=nobody or queued>0"
     _window_ns: int | None = None
-
-    def rows(self, scene: Scene) -> list[Timeline]:
-        return timelines(scene.node, scene.now)
-
-    def key(self, row: Timeline) -> Hashable:
-        return row.rid
-
-    def rank(self, entry: Entry) -> Any:
-        return entry.row.holder != "nobody", not entry.row.holder
 
     def zoom(self, closer: bool) -> None:
         """The window always ends at the playhead. Zoomed right out, it begins with the first fetch."""
@@ -48,7 +37,7 @@ class Timelines(Table):
         self._window_ns = window_ns if window_ns < self._whole_ns() else None
 
     def _whole_ns(self) -> int:
-        now = self.view.moment.now
+        now = self.view.shown.now
         starts = (entry.row.holds[0].start for entry in self.entries() if entry.row.holds)
         return max(now - min(starts, default=now), _SHORTEST_WINDOW_NS)
 
@@ -77,7 +66,7 @@ class Timelines(Table):
         return self._window_ns or self._whole_ns()
 
     def _columns(self, timeline: Timeline, count: int) -> list[str]:
-        now = self.view.moment.now
+        now = self.view.shown.now
         return columns_of(timeline.holds, now - self._span_ns(), now, count)
 
     def _strip(self, timeline: Timeline, width: int) -> Line:
@@ -87,20 +76,10 @@ class Timelines(Table):
 
 class Fetches(Table):
     title = "Fetches"
-    row_type = FetchRow
+    rows = FETCHES
     weight = 2
     empty = "No fetch has started yet."
     example = "state!=success and age>5s"
-
-    def rows(self, scene: Scene) -> list[FetchRow]:
-        return views.fetches(scene.node, scene.now)
-
-    def rank(self, entry: Entry) -> Any:
-        """The active ones, then the latest to end. Those that had nothing to do come last."""
-        state, ended = entry.row.state, self.view.moment.model.nodes[entry.node].ended.get(entry.row.id)
-        if ended:
-            return 1, state == "skipped", -(ended.ended_at or 0)
-        return 0, state != "leaked", state != "slow"
 
     def columns(self) -> list[Column]:
         view = self.view
@@ -126,7 +105,7 @@ class Fetches(Table):
 def doing(view: View, fetch: FetchRow, brief: bool = False) -> Words:
     """Where a fetch is and how far it has got, or why it failed."""
     if not fetch.holder:
-        return view.moment.names.shorten(fetch.reason), "" if fetch.state != "success" else "dim"
+        return view.shown.names.shorten(fetch.reason), "" if fetch.state != "success" else "dim"
     if fetch.holder != "worker":
         return [("held by ", "dim"), signs.holder(fetch.holder)]
     line: Line = [(f"{fetch.stage or 'started'} ", "good")]
@@ -140,12 +119,9 @@ def doing(view: View, fetch: FetchRow, brief: bool = False) -> Words:
 
 class Queue(Table):
     title = "Queue"
-    row_type = QueueRow
+    rows = QUEUE
     empty = "No fetch is queued."
     example = "age>5s"
-
-    def rows(self, scene: Scene) -> list[QueueRow]:
-        return views.queue(scene.node, scene.now)
 
     def columns(self) -> list[Column]:
         view = self.view
@@ -168,19 +144,13 @@ class Queue(Table):
 
 class Waiters(Table):
     title = "Waiters"
-    row_type = WaiterRow
+    rows = WAITERS
     example = "state=stranded"
 
     def empty_words(self) -> str:
         return (
             "The reference node does not say who waits." if self.view.from_outside else "Nobody has waited."
         )
-
-    def rows(self, scene: Scene) -> list[WaiterRow]:
-        return views.waiters(scene.node, scene.now)
-
-    def rank(self, entry: Entry) -> Any:
-        return entry.row.state != "stranded", entry.row.state != "waiting"
 
     def columns(self) -> list[Column]:
         view = self.view

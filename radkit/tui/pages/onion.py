@@ -1,12 +1,11 @@
 """The onion: one fetch on its way through the layers, and the hop at which its marker was dropped."""
 
-from collections.abc import Hashable, Sequence
-
 from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.checks.markers import leak_finding
 from radkit.analysis.history.matches import Wanted
 from radkit.analysis.views.onion import Custody, Hop, custody, hops
+from radkit.analysis.views.rows import Entry, Rows
 from radkit.trace.state import Fetch
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs
@@ -19,7 +18,7 @@ from radkit.tui.pages.markers import Fetches, doing
 from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Table
 from radkit.tui.panes.pane import Companion, Pane
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 _LANES = {"FetcherState": 5, "Service": 16, "Wire": 23, "Worker": 29}
 """The column in which each layer's line runs, under its name."""
@@ -43,7 +42,6 @@ def _fetch_of(view: View, entry: Entry) -> tuple[Scene, Fetch]:
 
 class Route(Table):
     title = "Route"
-    row_type = Hop
     weight = 0
     empty = "No fetch has started yet. Each one will pass through here, hop by hop."
     names_node = False
@@ -51,16 +49,14 @@ class Route(Table):
     def __init__(self, view: View, fetches: Fetches) -> None:
         super().__init__(view)
         self._fetches = fetches
+        self.rows = Rows(Hop, self._hops, key=lambda hop: hop.step)
 
     def question(self) -> object:
         return super().question(), self._fetches.cursor(), self._fetches.filter_text
 
-    def rows(self, scene: Scene) -> Sequence[Hop]:
+    def _hops(self, scene: Scene) -> list[Hop]:
         entry = self._fetches.selected()
         return hops(_fetch_of(self.view, entry)[1]) if entry and entry.node == scene.node.id else []
-
-    def key(self, row: Hop) -> Hashable:
-        return row.step
 
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()

@@ -1,11 +1,16 @@
 """The first page: what is wrong, then how each repository stands, then the node's pulse."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from radkit.analysis import views
-from radkit.analysis.checks import Finding, Scene
-from radkit.analysis.views.standings import Standing, Standings, pulse_of
+from radkit.analysis.checks import Scene
+from radkit.analysis.views.counts import pulse_of
+from radkit.analysis.views.panes import FINDINGS
+from radkit.analysis.views.rows import Entry
+from radkit.analysis.views.standings import standing_rows
 from radkit.trace.words import counted, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -17,26 +22,22 @@ from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Table
 from radkit.tui.panes.pane import Pane, Sheet
 from radkit.tui.panes.reports import Explained, finding_heading, finding_lines, verdict
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 class Findings(Table):
     """A line for each finding, and under the chosen one its remedy and evidence."""
 
     title = "Findings"
-    row_type = Finding
     weight = 0
     example = "severity=error"
-    _shown: Sequence[int] = ()
 
-    def rows(self, scene: Scene) -> list[Finding]:
-        return [finding for finding in self.view.moment.findings if finding.node == scene.node.id]
-
-    def key(self, row: Finding) -> Hashable:
-        return row.check, row.rid, row.peer, row.fetch
-
-    def rank(self, entry: Entry) -> Any:
-        return entry.row.healed, entry.row.certainty == "unknown", entry.row.severity != "error"
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self.rows = replace(
+            FINDINGS, of=lambda scene: [f for f in view.shown.findings if f.node == scene.node.id]
+        )
+        self._index_at_line: list[int] = []
 
     def columns(self) -> list[Column]:
         return []
@@ -62,16 +63,16 @@ class Findings(Table):
             heading = len(wrap(self._heading(cursor), width, 2))
             opened[:heading] = [styled(fit(line, width), "cursor") for line in opened[:heading]]
         lines: list[Line] = []
-        self._shown, self.height = [], others + 1
+        self._index_at_line, self.height = [], others + 1
         for index in range(first, first + others + 1):
             item = opened if index == cursor else [self._heading(index)]
             lines += item
-            self._shown += [index] * len(item)
+            self._index_at_line += [index] * len(item)
         return lines
 
     def click(self, line: int) -> None:
-        if 0 <= line < len(self._shown) and self._shown[line] < self.count():
-            self.select(self._shown[line])
+        if 0 <= line < len(self._index_at_line) and self._index_at_line[line] < self.count():
+            self.select(self._index_at_line[line])
 
     def _heading(self, index: int) -> Line:
         return finding_heading(self.view, self.entry(index).row)
@@ -82,22 +83,12 @@ class Findings(Table):
 
 class Repositories(Table):
     title = "Repositories"
-    row_type = Standing
     empty = "This node has not heard of any repository."
     example = "up_to_date=false"
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
-        self._standings = Standings()
-
-    def rows(self, scene: Scene) -> list[Standing]:
-        return self._standings.of(scene)
-
-    def key(self, row: Standing) -> Hashable:
-        return row.rid
-
-    def rank(self, entry: Entry) -> Any:
-        return entry.row.urgency
+        self.rows = standing_rows()
 
     def columns(self) -> list[Column]:
         return [
@@ -108,7 +99,7 @@ class Repositories(Table):
         ]
 
     def _ago(self, time: int | None) -> str:
-        return "" if time is None else f"{signs.lapse(self.view.moment.now - time)} ago"
+        return "" if time is None else f"{signs.lapse(self.view.shown.now - time)} ago"
 
 
 class Pulse(Sheet):
@@ -138,7 +129,7 @@ class Pulse(Sheet):
                 (f"{pulse.waiters} waiting" if pulse.waiters else "", ""),
             ]
         )
-        health = views.reactor(node, scene.now)
+        health = views.reactor(scene)
         if health.state == "unknown":
             return counts
         words = [(" reactor ", "dim"), *fit([signs.state(health.state)], 10)]

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 
+from radkit.analysis.views.rows import Entry
 from radkit.tui.drawing.layout import Part
 from radkit.tui.panes.pane import Pane
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 class Page(ABC):

@@ -1,11 +1,8 @@
 """Peers: what the service believes beside what the wire knows, and the streams on each connection."""
 
-from collections.abc import Hashable
-from typing import Any
-
-from radkit.analysis import views
-from radkit.analysis.checks import Scene
-from radkit.analysis.views import PeerRow, StreamRow
+from radkit.analysis.views import PeerRow
+from radkit.analysis.views.panes import PEERS, STREAMS
+from radkit.analysis.views.rows import Entry
 from radkit.trace.words import amount, counted, duration
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -15,24 +12,15 @@ from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Table
 from radkit.tui.panes.pane import Companion
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 class Peers(Table):
     title = "Peers"
-    row_type = PeerRow
+    rows = PEERS
     weight = 2
     empty = "No peer is connected or being dialled."
     example = "session=connected and silent>30s"
-
-    def rows(self, scene: Scene) -> list[PeerRow]:
-        return views.peers(scene.node, scene.now)
-
-    def key(self, row: PeerRow) -> Hashable:
-        return row.peer if row.session else row.conn
-
-    def rank(self, entry: Entry) -> Any:
-        return not entry.row.mismatch, entry.row.session != "connected"
 
     def columns(self) -> list[Column]:
         return [
@@ -75,15 +63,11 @@ class Comparison(Companion):
         ]
 
     def _answer(self, peer: PeerRow) -> Words:
+        answer, words = peer.is_really_connected()
         if peer.mismatch:
-            return [("≠ They disagree. ", "bad strong"), (peer.mismatch, "")]
-        if peer.session != "connected" or peer.ended:
-            return "○ No.", "warn"
-        if peer.wire == "unknown":
-            return "? The service says so. The control socket does not show the wire's side.", "warn"
-        if peer.wire == "established":
-            return "✓ Yes. The service and the wire agree.", "good"
-        return "? The service says so, but the wire is not seen to have a connection.", "warn"
+            return [(f"≠ {words} ", "bad strong"), (peer.mismatch, "")]
+        sign, style = {True: ("✓", "good"), False: ("○", "warn"), None: ("?", "warn")}[answer]
+        return f"{sign} {words}", style
 
     def _facts(self, peer: PeerRow) -> list[str]:
         if peer.wire in ("", "unknown"):
@@ -99,15 +83,9 @@ class Comparison(Companion):
 
 class Streams(Table):
     title = "Streams"
-    row_type = StreamRow
+    rows = STREAMS
     empty = "No Git stream is open."
     example = "role=serve"
-
-    def rows(self, scene: Scene) -> list[StreamRow]:
-        return views.streams(scene.node, scene.now)
-
-    def key(self, row: StreamRow) -> Hashable:
-        return row.conn, row.id
 
     def columns(self) -> list[Column]:
         return [

@@ -1,16 +1,18 @@
 """The reactor: its health, each of its turns, and the five steps of one turn."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import longest_step
+from radkit.analysis.filter import Schema
 from radkit.analysis.history.matches import Wanted
+from radkit.analysis.views.panes import SLOW_TURNS
+from radkit.analysis.views.rows import Entry, entry_schema
 from radkit.analysis.views.turns import Step, TurnRow, events_of_turn, gist_of, steps_of, turn_row
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import STEPS, TurnEnded
-from radkit.trace.state import SlowTurn
 from radkit.trace.words import counted, duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -19,7 +21,7 @@ from radkit.tui.drawing.text import Line, bar, fit, joined, sparkline, spread
 from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Feed, Table
 from radkit.tui.panes.pane import Companion, Sheet
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 _STEP_STYLES = ("dim", "warn", "teal", "violet", "good")
 _EVENTS_SHOWN = 200
@@ -29,13 +31,13 @@ class Health(Sheet):
     title = "Health"
 
     def data(self) -> Iterator[Any]:
-        return (Entry(s.node.id, views.reactor(s.node, s.now)).data() for s in self.view.scenes)
+        return (Entry(s.node.id, views.reactor(s)).data() for s in self.view.scenes)
 
     def lines(self, width: int) -> list[Line]:
         return [line for scene in self.view.scenes for line in self._lines_of(scene, width)]
 
     def _lines_of(self, scene: Scene, width: int) -> list[Line]:
-        health = views.reactor(scene.node, scene.now)
+        health = views.reactor(scene)
         name = self.view.peer(scene.node.id, brief=True) if self.view.several else ""
         slow = (counted(len(health.slow), "slow turn"), "warn" if health.slow else "dim")
         if scene.node.watched_through:
@@ -56,7 +58,6 @@ class Health(Sheet):
 
 class Turns(Feed):
     title = "Turns"
-    row_type = TurnRow
     weight = 4
     example = "busy>1ms or woken=timer"
 
@@ -64,6 +65,9 @@ class Turns(Feed):
         if self.view.from_outside:
             return "The reference node does not report its turns. Only the slow ones show, in its log."
         return "No turn has ended yet."
+
+    def schema(self) -> Schema:
+        return entry_schema(TurnRow)
 
     def wanted(self) -> Wanted:
         test = self.parsed(self.filter_text)
@@ -133,7 +137,7 @@ class Steps(Companion):
             row = entry.row
             parts = f"in: {counted(row.reactions, 'reaction')}, {counted(row.commands, 'command')}"
             parts += f" · out: {counted(row.actions, 'action')}"
-            where = f" of {self.view.moment.names.alias(entry.node)}" if self.view.several else ""
+            where = f" of {self.view.shown.names.alias(entry.node)}" if self.view.several else ""
             title = [(f"Turn {row.turn}{where}", ""), (f" {parts}", "dim")]
         return title, note
 
@@ -160,19 +164,13 @@ class Steps(Companion):
 
 class SlowTurns(Table):
     title = "Slow turns"
-    row_type = SlowTurn
+    rows = SLOW_TURNS
     weight = 0
     empty = "No turn has taken more than 100 ms."
     example = "busy>1s"
 
-    def rows(self, scene: Scene) -> list[SlowTurn]:
-        return scene.node.reactor.slow[::-1]
-
     def wanted_height(self, width: int) -> int:
         return min(super().wanted_height(width), 5 if self.view.tall else 3)
-
-    def key(self, row: SlowTurn) -> Hashable:
-        return row.seq
 
     def columns(self) -> list[Column]:
         return [

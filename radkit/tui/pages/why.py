@@ -7,8 +7,8 @@ from radkit.analysis.checks import Finding
 from radkit.analysis.explain import explain_for
 from radkit.analysis.filter import EVENTS, Schema
 from radkit.analysis.views.markers import Timeline
+from radkit.analysis.views.rows import Entry
 from radkit.analysis.views.standings import Standing
-from radkit.trace.events import Event
 from radkit.trace.words import duration, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -19,7 +19,7 @@ from radkit.tui.panes.details import Details
 from radkit.tui.panes.listings import Listing
 from radkit.tui.panes.pane import Sheet
 from radkit.tui.panes.reports import explanation_lines, finding_lines
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 class Answer(Sheet):
@@ -46,14 +46,13 @@ class Answer(Sheet):
 
 class Causes(Listing):
     title = "Causes, from the first"
-    row_type = Event
     names_node = False
     empty = "No event in this history led to it. It may be older than the oldest event, or a mere absence."
 
     def __init__(self, view: View, entry: Entry) -> None:
         super().__init__(view)
         position = view.position_of(entry)
-        chain = Chain([], True) if position is None else why(view.history, position, view.moment.names)
+        chain = Chain([], True) if position is None else why(view.history, position, view.shown.names)
         self._complete = chain.complete
         self._all = [Entry(step.event.node, step.event, step.position) for step in chain.steps]
         self._entries = self._all
@@ -107,7 +106,7 @@ class Causes(Listing):
 
     def _words(self, entry: Entry) -> Line:
         joint = "●" if entry is self._all[0] else "└" if entry is self._all[-1] else "├"
-        words = self.view.moment.names.say(entry.row)
+        words = self.view.shown.names.say(entry.row)
         return [(f"{joint} ", "accent"), (words, signs.LEVELS[entry.row.level].replace("dim", ""))]
 
 

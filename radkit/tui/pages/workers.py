@@ -1,11 +1,10 @@
 """The worker threads, and what they have been doing."""
 
-from collections.abc import Hashable
 from typing import Any
 
-from radkit.analysis import views
-from radkit.analysis.checks import Scene
 from radkit.analysis.views import WorkerRow
+from radkit.analysis.views.counts import pool_load
+from radkit.analysis.views.panes import WORKERS
 from radkit.trace.words import duration
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -14,34 +13,21 @@ from radkit.tui.drawing.text import Line, joined
 from radkit.tui.pages.events import Events
 from radkit.tui.pages.page import Page
 from radkit.tui.panes.listings import Table
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 class Workers(Table):
     title = "Workers"
-    row_type = WorkerRow
+    rows = WORKERS
     empty = "No worker has been seen at work."
     example = "role!=idle"
 
-    def rows(self, scene: Scene) -> list[WorkerRow]:
-        return views.workers(scene.node, scene.now)
-
-    def key(self, row: WorkerRow) -> Hashable:
-        return row.thread
-
-    def rank(self, entry: Entry) -> Any:
-        return entry.row.role == "idle"
-
     def heading(self) -> tuple[Line, Line]:
         title, note = super().heading()
-        nodes = [scene.node for scene in self.view.scenes]
-        busy = sum(bool(worker.role) for node in nodes for worker in node.workers.values())
-        waiting = sum(fetch.holder == "channel" for node in nodes for fetch in node.active.values())
-        pool = sum(node.pool_size for node in nodes)
-        load = f"{busy} of {pool} busy" if pool else f"{busy} busy"
-        return title, joined(
-            [(load, "dim"), (f"{waiting} in the channel", "warn" if waiting else "dim"), note]
-        )
+        load = pool_load([scene.node for scene in self.view.scenes])
+        busy = f"{load.busy} of {load.size} busy" if load.size else f"{load.busy} busy"
+        waiting = f"{load.waiting} in the channel", "warn" if load.waiting else "dim"
+        return title, joined([(busy, "dim"), waiting, note])
 
     def columns(self) -> list[Column]:
         def at_work(row: WorkerRow, cell: Any) -> Any:

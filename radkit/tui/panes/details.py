@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from radkit.analysis.views.messages import describe_message
+from radkit.analysis.views.rows import Entry
 from radkit.trace.events import Event
 from radkit.trace.state import Checkpoint
 from radkit.trace.words import NAME_LIMIT, duration, harmless
@@ -12,7 +13,6 @@ from radkit.tui import signs
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, labelled, wrap
 from radkit.tui.panes.pane import Companion
-from radkit.tui.view import Entry
 
 _STAMPS = ("event", "seq", "time", "node", "thread", "turn", "cause")
 """Every event has these, so they come after what is special about it."""
@@ -64,7 +64,7 @@ class Details(Companion):
         if isinstance(value, int) and name.endswith("_ns"):
             return [(f"{value:,}", ""), (f" ({duration(value)})", "dim")]
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        if known := self.view.moment.names_by_id.get(text):
+        if known := self.view.shown.names_by_id.get(text):
             return [
                 (f"{harmless(known, NAME_LIMIT)} ", "violet" if text.startswith("rad:") else "teal"),
                 (harmless(text), ""),

@@ -1,19 +1,17 @@
 """The panes that hold rows: a table of the present state, and a feed of the past."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
-import msgspec
-
-from radkit.analysis.checks import Scene
-from radkit.analysis.filter import Field, Filter, Kind, Schema, parse
+from radkit.analysis.filter import Filter, Schema, parse
 from radkit.analysis.history.matches import Matches, Wanted
+from radkit.analysis.views.rows import Entry, Rows, entry_schema
 from radkit.tui.drawing.grid import Column, Grid
 from radkit.tui.drawing.layout import ENDLESS
 from radkit.tui.drawing.text import Line, fit, styled, wrap
 from radkit.tui.panes.pane import Pane
-from radkit.tui.view import Entry, Moment, View
+from radkit.tui.view import Shown, View
 
 SEARCH_SECONDS = 0.005
 _PLENTY = 200
@@ -22,7 +20,6 @@ _PLENTY = 200
 class Listing(Pane):
     """Rows under headings, with a cursor and a filter. Only the rows on screen are ever drawn."""
 
-    row_type: ClassVar[type]
     empty = "Nothing."
     example = ""
     """A filter that makes sense here."""
@@ -57,11 +54,9 @@ class Listing(Pane):
         """Whatever the rows depend on besides the moment. They are looked for again when this changes."""
         return self.filter_text
 
+    @abstractmethod
     def schema(self) -> Schema:
-        """The fields that a filter can use, of whatever it is given: an entry, here."""
-        fields = Schema.of(self.row_type).fields
-        own = {name: msgspec.structs.replace(f, get=_of_row(f.get)) for name, f in fields.items()}
-        return Schema(own | {"node": Field(Kind.ID, lambda entry: entry.node)})
+        """The fields that a filter can use."""
 
     def set_filter(self, text: str) -> None:
         """Raises `FilterError`, and then changes nothing."""
@@ -69,8 +64,7 @@ class Listing(Pane):
         self.filter_text = text.strip()
 
     def parsed(self, text: str) -> Filter:
-        moment = self.view.moment
-        return parse(text, self.schema(), names=moment.names_by_id, now=lambda: self.view.moment.now)
+        return parse(text, self.schema(), names=self.view.shown.names_by_id, now=lambda: self.view.shown.now)
 
     def selected(self) -> Entry | None:
         return self.entry(self.cursor()) if self.cursor() >= 0 else None
@@ -127,6 +121,8 @@ class Listing(Pane):
 class Table(Listing):
     """Rows of the state. The cursor stays at the top until it is moved, and from then on with its row."""
 
+    rows: Rows
+
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self.pinned: Hashable = None
@@ -134,24 +130,14 @@ class Table(Listing):
         self._entries: list[Entry] = []
         self._indexes: dict[Hashable, int] = {}
 
-    @abstractmethod
-    def rows(self, scene: Scene) -> Sequence[Any]: ...
-
-    def key(self, row: Any) -> Hashable:
-        """What stays the same about a row."""
-        return int(row.id)
-
-    def rank(self, entry: Entry) -> Any:
-        """The order among the rows of all nodes."""
-        return 0
+    def schema(self) -> Schema:
+        return entry_schema(self.rows.row_type)
 
     def entries(self) -> list[Entry]:
-        if self._loaded != (wanted := (self.view.moment, self.question())):
-            entries = [Entry(scene.node.id, row) for scene in self.view.scenes for row in self.rows(scene)]
-            if self.filter_text:
-                entries = list(filter(self.parsed(self.filter_text).test, entries))
-            self._entries = sorted(entries, key=self.rank)
-            self._loaded, self._indexes = wanted, {}
+        if self._loaded != (state := (self.view.shown, self.question())):
+            wanted = self.parsed(self.filter_text) if self.filter_text else None
+            self._entries = self.rows.entries(self.view.scenes, wanted)
+            self._loaded, self._indexes = state, {}
         return self._entries
 
     def count(self) -> int:
@@ -163,12 +149,12 @@ class Table(Listing):
     def cursor(self) -> int:
         entries = self.entries()
         if self.pinned is not None and not self._indexes:
-            self._indexes = {(e.node, self.key(e.row)): index for index, e in enumerate(entries)}
+            self._indexes = {(e.node, self.rows.key(e.row)): index for index, e in enumerate(entries)}
         return self._indexes.get(self.pinned, 0) if entries else -1
 
     def select(self, index: int) -> None:
         entry = self.entry(index)
-        self.pinned = (entry.node, self.key(entry.row)) if index else None
+        self.pinned = (entry.node, self.rows.key(entry.row)) if index else None
 
 
 class Feed(Listing):
@@ -178,7 +164,7 @@ class Feed(Listing):
         super().__init__(view)
         self._matches = Matches(None)
         self._question: object = None
-        self._searched: Moment | None = None
+        self._searched: Shown | None = None
         self._focused = False
 
     @abstractmethod
@@ -188,7 +174,7 @@ class Feed(Listing):
     def entry_at(self, position: int) -> Entry: ...
 
     def question(self) -> object:
-        names = len(self.view.moment.names_by_id) if self.filter_text else 0
+        names = len(self.view.shown.names_by_id) if self.filter_text else 0
         return self.filter_text, self.view.only, names
 
     @property
@@ -201,8 +187,8 @@ class Feed(Listing):
     def search(self, budget: float = SEARCH_SECONDS) -> Matches:
         if self._question != (question := self.question()):
             self._matches, self._question = Matches(self.wanted()), question
-        self._searched = moment = self.view.moment
-        self._matches.search(self.view.history, moment.position, budget)
+        self._searched = shown = self.view.shown
+        self._matches.search(self.view.history, shown.position, budget)
         return self._matches
 
     def all_positions(self) -> Sequence[int]:
@@ -210,7 +196,7 @@ class Feed(Listing):
         return self.search(budget=float("inf")).positions
 
     def matches(self) -> Matches:
-        current = self._searched is self.view.moment and self._question == self.question()
+        current = self._searched is self.view.shown and self._question == self.question()
         return self._matches if current else self.search()
 
     def count(self) -> int:
@@ -220,7 +206,7 @@ class Feed(Listing):
         return self.entry_at(self.matches().positions[index])
 
     def cursor(self) -> int:
-        return self.matches().index_at(self.view.moment.position)
+        return self.matches().index_at(self.view.shown.position)
 
     def select(self, index: int) -> None:
         self.view.playhead.seek(self.matches().positions[index])
@@ -248,7 +234,3 @@ class Feed(Listing):
 
     def _marked(self, row: Line, past_cursor: int, width: int, focused: bool) -> Line:
         return super()._marked(styled(row, "later") if past_cursor > 0 else row, past_cursor, width, focused)
-
-
-def _of_row(get: Callable[[Any], Any]) -> Callable[[Entry], Any]:
-    return lambda entry: get(entry.row)

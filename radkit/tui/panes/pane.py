@@ -9,10 +9,11 @@ from typing import Any
 
 import msgspec
 
+from radkit.analysis.views.rows import Entry
 from radkit.protocol.errors import InvalidValueError
 from radkit.tui.drawing.layout import Tile
 from radkit.tui.drawing.text import Line
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 class Pane(Tile):

@@ -3,17 +3,18 @@
 from radkit.analysis.checks import Finding
 from radkit.analysis.diagnosis import judge
 from radkit.analysis.explain import Explanation, explain_for
+from radkit.analysis.views.rows import Entry
 from radkit.tui.drawing.text import Line, Span, indented, labelled, wrap
 from radkit.tui.panes.pane import Companion
-from radkit.tui.view import Entry, View
+from radkit.tui.view import View
 
 
 def verdict(view: View) -> tuple[Span, Line]:
     """How things stand: in a word or two, and as a sentence for when there are no findings."""
-    moment, source = view.moment, view.source
-    word, summary = judge([scene.node for scene in moment.scenes], moment.findings)
+    shown, source = view.shown, view.source
+    word, summary = judge([scene.node for scene in shown.scenes], shown.findings)
     if word == "findings":
-        grave = any(found.is_grave for found in moment.findings)
+        grave = any(found.is_grave for found in shown.findings)
         return (f" {summary} ", "badge bad" if grave else "badge warn"), []
     if not (source.caught_up or source.ended):
         return ("● looking", "accent"), [("● Still looking. It is too early to tell.", "accent")]

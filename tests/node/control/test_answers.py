@@ -8,13 +8,13 @@ from collections import defaultdict
 
 import pytest
 
+from radkit.analysis import Trace
 from radkit.control.client import Client
 from radkit.control.errors import RefusedError
 from radkit.control.events import EVENTS, PeerDisconnected
 from radkit.lab.relay import Relay
 from radkit.node.control.answers import SUBSCRIBER_BACKLOG
 from radkit.trace.events import service
-from radkit.trace.reading import read_trace
 from tests.support.control import EVENT_LINES, EXCHANGES, NOTES, A, B, answer, call, exchange, leaves
 from tests.support.repos import Source
 
@@ -201,7 +201,8 @@ def test_trace_streams_a_trace_file(make_node, tmp_path):
         a.seed(NOTES)
         a.stop()
         (tmp_path / "trace.jsonl").write_bytes(b"".join(stream))
-    header, (checkpoint, *events) = read_trace(tmp_path / "trace.jsonl")
+    trace = Trace.load(tmp_path / "trace.jsonl")
+    header, (checkpoint, *events) = trace.header, trace
     assert header.node == str(a.nid)
     assert str(b.nid) in checkpoint.model.nodes[header.node].sessions
     assert [event.seq for event in events] == list(range(1, a.bus.seq + 1))

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from radkit.analysis.checks import Scene
 from radkit.analysis.history import History
-from radkit.analysis.lookup import find_node
 from radkit.analysis.trace import Trace
 from radkit.trace.events import Event
 from radkit.trace.file import summary_of
@@ -34,20 +34,18 @@ class Moment(Struct):
     """When the trace, or this slice of it, begins. 0 for a whole one."""
     names: Names
     """As they are known at the end of the recording."""
-    cast: list[str]
+    node_ids: list[str]
     """The nodes that the trace shows, in the order in which they appear."""
-    lead: str
+    busiest: str
     """The one of them that has fetched the most."""
 
-    def node(self, name: str | None = None) -> NodeState:
-        """A node by its id, or else the `lead`. One that has not yet started has a blank state."""
-        nid = name or self.lead
+    def node(self, nid: str | None = None) -> NodeState:
+        """A node by its id, or else the `busiest`. One that has not yet started has a blank state."""
+        nid = nid or self.busiest
         return self.model.nodes.get(nid) or NodeState(nid)
 
-
-def node_id(trace: Trace, name: object) -> str:
-    """The id of a node that is given by its alias, its id or the start of that, or as a `Node`."""
-    return find_node(trace.model, str(getattr(name, "nid", name))).id
+    def scene(self, nid: str | None = None) -> Scene:
+        return Scene(self.node(nid), self.names, self.now)
 
 
 def last_moment(trace: Trace) -> Moment:
@@ -57,12 +55,12 @@ def last_moment(trace: Trace) -> Moment:
     since = history[span.start].time if span and span.start > history.start else 0
     seen = {event.node for event in events}
     nodes = [node for node in model.nodes.values() if node.id in seen] or list(model.nodes.values())
-    lead = max(nodes, key=lambda node: len(node.active) + len(node.ended), default=NodeState(""))
-    positions, cast = trace.positions[-RECENT_EVENTS:], [node.id for node in nodes]
-    return Moment(events, history, positions, model, model.time, since, trace.names, cast, lead.id)
+    busiest = max(nodes, key=lambda node: len(node.active) + len(node.ended), default=NodeState(""))
+    positions, node_ids = trace.positions[-RECENT_EVENTS:], [node.id for node in nodes]
+    return Moment(events, history, positions, model, model.time, since, trace.names, node_ids, busiest.id)
 
 
-def keepsake(history: History) -> Trace:
+def tail_of(history: History) -> Trace:
     """The end of a history, as a trace that outlasts its source."""
     start = max(history.end - REPLAY_SPAN, history.start)
     before = [summary_of(history.model_at(start - 1))] if start else []

@@ -3,11 +3,9 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import IO, overload
 
-from radkit.analysis.errors import SourceError
+from radkit.analysis.sources.source import SourceError
 from radkit.trace.events import Event
 from radkit.trace.model import shifted
 from radkit.trace.reading import count_records, decode_lines
@@ -71,26 +69,3 @@ class Spool:
     def close(self) -> None:
         if self._file is not None:
             self._file.close()
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Where to write a file, so that a failure leaves no half of it, and an older one as it was.
-
-    The older one is replaced and not overwritten, so its blocks stay readable.
-    """
-    path, target = Path(path), Path(os.path.realpath(path))
-    if path.exists() and not target.is_file():  # A pipe or a device.
-        yield path
-        return
-    is_new = not target.exists()
-    draft = path if is_new else target.with_name(f".{os.getpid()}-{path.name}")
-    try:
-        yield draft
-        if not is_new:
-            draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-    except BaseException:
-        with suppress(OSError):
-            (target if is_new else draft).unlink()
-        raise
