@@ -19,6 +19,8 @@ from radkit.git.transaction import Transaction
 from radkit.protocol.ids import NodeId, Oid, RepoId
 from radkit.protocol.worker import FetchError, RefUpdate
 
+_MAX_INVALID_TOLD = 3
+
 
 def set_namespace(
     refs: Transaction, nid: NodeId, stored: Mapping[str, Oid], wanted: Mapping[str, Oid]
@@ -52,10 +54,15 @@ def settle(
     Only what the transaction touches is worked out again, unless `everything` is asked for.
     `hint` is a revision that tells a new repository which history is its identity's.
     """
-    if everything or any(name.startswith(refnames.IDENTITY_COBS) for _, name in refs.namespace_changes()):
-        current = evaluate_identity(repository.objects, repository.rid, refs, hint).current
-        everything |= refs.set(refnames.IDENTITY, current.id)
-        document = current.document
+    has_news = any(name.startswith(refnames.IDENTITY_COBS) for _, name in refs.namespace_changes())
+    if everything or has_news:
+        identity = evaluate_identity(repository.objects, repository.rid, refs, hint)
+        if has_news:
+            # Anyone can write any number of these, and each can quote any text.
+            for change, reason in list(identity.dropped.items())[-_MAX_INVALID_TOLD:]:
+                warn(f"the identity change {change} is invalid and does not count: {reason:.300}")
+        everything |= refs.set(refnames.IDENTITY, identity.current.id)
+        document = identity.current.document
     else:
         _, document = repository.identity()
     try:

@@ -235,7 +235,7 @@ def test_a_canonical_name_that_git_cannot_store_is_only_a_warning(laptop, mirror
     mirror.fetch(rid, laptop, [laptop])
 
     assert (mirror.ref(rid, old), mirror.ref(rid, new), mirror.ref(rid, new, laptop)) == (tip, None, tip)
-    assert any(new in warning and "clashes" in warning for warning in mirror.warnings())
+    assert any(warning.startswith(f"cannot set {new}: its name clashes") for warning in mirror.warnings())
     assert fsck(mirror.path(rid)) == []
 
 

@@ -228,6 +228,15 @@ def test_an_invalid_change_takes_its_descendants_with_it(history, a, b, c, mirro
     assert history.states(revision) == ["active"]
 
 
+def test_a_fetch_that_brings_an_invalid_change_says_why_once(history, a, mirror):
+    invalid = history.act(a, Reject("ab" * 20))
+    a.push(history.rid, {identity_cob(history.root): invalid})
+    for _ in range(2):
+        mirror.fetch(history.rid, a)
+    (warning,) = (text for text in mirror.warnings() if str(invalid) in text)
+    assert "is invalid and does not count: it names the unknown revision" in warning
+
+
 def test_an_edit_of_a_closed_revision_is_forgiven_if_something_is_concurrent(history, a, b):
     revision = history.propose(a)
     history.act(b, Edit(str(history.root), "x"))

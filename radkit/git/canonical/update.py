@@ -11,6 +11,10 @@ from radkit.git.refs import Value
 from radkit.git.transaction import Transaction
 
 
+class _UnstorableError(Exception):
+    """The value is agreed on, but Git could not hold it under that name."""
+
+
 def update_canonical(
     objects: Reader, refs: Transaction, rules: Rules, warn: Callable[[str], None], *, everything: bool
 ) -> None:
@@ -25,16 +29,17 @@ def update_canonical(
         try:
             if rule := rules.rule_for(name):
                 _elect(objects, refs, name, rule)
-        except NoQuorumError as error:
-            if name in changed or name == head:  # Old disagreements over other refs have been told before.
-                warn(f"no quorum for {name}: {error}")
+        except (NoQuorumError, _UnstorableError) as error:
+            if name in changed or name == head:  # Old troubles with other refs have been told before.
+                finding = "no quorum for" if isinstance(error, NoQuorumError) else "cannot set"
+                warn(f"{finding} {name}: {error}")
 
     for name, target in rules.symbolic.items():
         # Git counts a symbolic ref that leads nowhere as damage, unless it is HEAD.
         if name == HEAD or refs.get(rules.resolve(name)):
             try:
                 _place(refs, name, target)
-            except NoQuorumError as error:
+            except _UnstorableError as error:
                 warn(f"{name} cannot point at {target}: {error}")
 
 
@@ -47,12 +52,12 @@ def _elect(objects: Reader, refs: Transaction, name: str, rule: Rule) -> None:
     votes = [oid for nid in rule.allowed if (oid := refs.get(namespace(nid) + name))]
     winner = find_quorum(objects, votes, rule.threshold)
     if name.startswith(BRANCHES) and objects.kind(winner) != COMMIT:
-        raise NoQuorumError(f"a branch cannot point at the tag {winner}")
+        raise _UnstorableError(f"a branch cannot point at the tag {winner}")
     _place(refs, name, winner)
 
 
 def _place(refs: Transaction, name: str, value: Value) -> None:
     # Canonical refs are never deleted, so an old `f` can outlive its branch and stand in the way of `f/g`.
     if name != HEAD and refs.get(name) is None and refs.is_obstructed(name):
-        raise NoQuorumError("its name clashes with another canonical ref, as `f` does with `f/g`")
+        raise _UnstorableError("its name clashes with another canonical ref, as `f` does with `f/g`")
     refs.set(name, value)
