@@ -8,7 +8,6 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -118,8 +117,7 @@ def _is_safe(name: bytes) -> bool:
 def _make_repository(repository: Repository, target: Path, branch: str, head: Oid, nid: NodeId) -> None:
     with Repo.init(os.fspath(target)) as made:
         made.refs.set_symbolic_ref(HEADREF, Ref(branch.encode()))
-    copy = WorkingCopy(target)
-    with closing(copy.objects):
+    with WorkingCopy(target) as copy:
         branches = copy.fetch(repository)
         copy.objects.copy_from(repository.objects, [head], branches.values())  # It may have moved meanwhile.
     copy.move(branch, None, head, f"clone: from {repository.rid}")
@@ -155,7 +153,9 @@ def create(objects: Reader, path: Path, entry: Entry) -> None:
 
 def index_entry(path: Path, entry: Entry) -> IndexEntry:
     """What tells Git that `path` holds `entry`, so that it need not read the file."""
-    return index_entry_from_stat(path.lstat(), entry.oid.hex().encode(), entry.mode)
+    staged = index_entry_from_stat(path.lstat(), entry.oid.hex().encode(), entry.mode)
+    staged.size &= 0xFFFF_FFFF  # The index has room for no more, and Git compares no more.
+    return staged
 
 
 def _write_link(path: Path, destination: bytes) -> None:

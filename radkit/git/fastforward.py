@@ -1,6 +1,5 @@
 """Bringing a working copy up to date with storage: what `git pull --ff-only rad` does. No peer is asked."""
 
-from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,8 +23,7 @@ class FastForwarded(Struct, frozen=True):
 def fast_forward(storage: Storage, path: Path) -> FastForwarded:
     """Move the branch that is checked out at `path`, and its files, on to the canonical branch."""
     try:
-        copy = WorkingCopy(path)
-        with closing(copy.objects):
+        with WorkingCopy(path) as copy:
             return _advance(copy, _stored_repository(storage, copy))
     except OSError as error:
         raise WorkingCopyError(f"could not update {path}: {describe(error)}") from error

@@ -5,7 +5,6 @@ What is published cannot be taken back, so only what was asked for is: by defaul
 
 import unicodedata
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -66,8 +65,7 @@ def publish(
     `default_branch` is proposed to its delegates. Only `force` discards what was published before.
     """
     try:
-        copy = WorkingCopy(source)
-        with closing(copy.objects):
+        with WorkingCopy(source) as copy:
             if copy.is_shallow:
                 raise WorkingCopyError(f"{copy.path} is a shallow clone; run `git fetch --unshallow` first")
             linked = copy.rid()
@@ -170,7 +168,8 @@ class _Publisher:
         stored = [*repository.refs.of(self._signer.nid).values(), repository.refs.get(refnames.HEAD)]
         haves = [oid for oid in dict.fromkeys(stored) if oid and oid in self._copy.objects]
         try:
-            repository.objects.copy_from(self._copy.objects, list(tips.values()), haves)
+            with self._copy.explaining_gaps():
+                repository.objects.copy_from(self._copy.objects, list(tips.values()), haves)
         except FetchError as error:
             raise WorkingCopyError(f"{self._copy.path} is incomplete or damaged: {error}") from error
 

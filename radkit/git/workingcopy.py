@@ -5,12 +5,13 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from dulwich.errors import FileFormatException, NotGitRepository, PackedRefsException
 from dulwich.file import FileLocked, GitFile
 from dulwich.objects import ZERO_SHA, ObjectID
 from dulwich.refs import Ref
-from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
+from dulwich.repo import InvalidWorktreeConfiguration, Repo, UnsupportedExtension, UnsupportedVersion
 
 from radkit.git import gitconfig, refnames
 from radkit.git.errors import WorkingCopyError
@@ -19,6 +20,7 @@ from radkit.git.refs import PACKED_REFS, Refs
 from radkit.git.repository import Repository
 from radkit.protocol.errors import InvalidValueError
 from radkit.protocol.ids import NodeId, Oid, RepoId
+from radkit.protocol.worker import FetchError
 
 REMOTE = "rad"
 REMOTE_BRANCHES = f"refs/remotes/{REMOTE}/"
@@ -30,18 +32,27 @@ class WorkingCopy:
         """Open the repository that `path` is in. It may be bare, or a linked work tree."""
         if not path.is_dir():
             raise WorkingCopyError(f"{path} is not a folder")
+        start = path.resolve()
         try:
-            with Repo.discover(os.fspath(path.resolve())) as repository:
-                self.path = Path(repository.path)
-                self.is_bare = repository.bare
+            with Repo.discover(os.fspath(start)) as repository:
+                self.path = Path(repository.path).resolve()
                 # A linked work tree has its own HEAD and index, and shares all the rest.
                 self._private, self._shared = Path(repository.controldir()), Path(repository.commondir())
+                # A folder among a stranger's files can pose as a repository, with any `core.worktree`.
+                self.is_bare = repository.bare or start.is_relative_to(self._private.resolve())
                 self._config = repository.get_config()
                 self._ref_writer = repository.refs
         except NotGitRepository:
             raise WorkingCopyError(f"{path} is not in a Git repository") from None
-        except (UnsupportedExtension, UnsupportedVersion, FileFormatException, ValueError) as error:
+        except UnsupportedExtension as error:
+            raise WorkingCopyError(
+                f"the repository at {path} has extensions.{error.extension}, which radkit cannot work with"
+            ) from None
+        except (UnsupportedVersion, InvalidWorktreeConfiguration, FileFormatException, ValueError) as error:
             raise WorkingCopyError(f"cannot read the Git repository at {path}: {error}") from None
+        if self._private != self._shared and not self.is_bare:
+            # dulwich follows `core.worktree`, which every submodule has, though it names the main work tree.
+            self.path = next(folder for folder in (start, *start.parents) if (folder / ".git").is_file())
         for extension, usual in (("objectformat", "sha1"), ("refstorage", "files")):
             if (value := self._setting(("extensions",), extension) or usual) != usual:
                 raise WorkingCopyError(
@@ -50,6 +61,12 @@ class WorkingCopy:
         self.objects = Objects(self._shared / "objects")
         self.refs = Refs(self._shared)
         self.index_file = self._private / "index"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.objects.close()
 
     @property
     def is_shallow(self) -> bool:
@@ -67,7 +84,23 @@ class WorkingCopy:
     @property
     def keeps_modes(self) -> bool:
         """False on a file system where the executable bit means nothing."""
-        return self._setting(("core",), "filemode") != "false"
+        return (self._setting(("core",), "filemode") or "").lower() not in ("false", "no", "off", "0")
+
+    @contextmanager
+    def explaining_gaps(self) -> Iterator[None]:
+        """Some clones lack objects on purpose. Say so, rather than that something is corrupt."""
+        try:
+            yield
+        except FetchError as error:
+            if error.kind == "corrupt" and self.is_shallow:
+                kind, remedy = "shallow", "run `git fetch --unshallow` first"
+            elif error.kind == "corrupt" and any(self.objects.folder.path.glob("*.promisor")):
+                kind, remedy = "partial", "use a clone that was made without --filter"
+            else:
+                raise
+            raise WorkingCopyError(
+                f"{self.path} is a {kind} clone and lacks what is needed; {remedy}"
+            ) from error
 
     def current_branch(self) -> str:
         """The short name of the branch that is checked out."""
@@ -113,7 +146,8 @@ class WorkingCopy:
         tags = stored.refs.starting_with(refnames.TAGS)
         ours = self.refs.starting_with("refs/")
         haves = filter(self.objects.__contains__, set(ours.values()))
-        self.objects.copy_from(stored.objects, [*branches.values(), *tags.values()], haves)
+        with self.explaining_gaps():
+            self.objects.copy_from(stored.objects, [*branches.values(), *tags.values()], haves)
         wanted = {REMOTE_BRANCHES + branch: tip for branch, tip in branches.items()}
         for name, tag in tags.items():
             # A tag that is here already is never moved. The canonical one is then at `rad/tags/…`.

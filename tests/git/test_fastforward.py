@@ -5,12 +5,14 @@ import random
 import shutil
 
 import pytest
+from dulwich.index import Index
 
-from radkit.git.checkout import checkout
+from radkit.git.checkout import Entry, checkout, index_entry
 from radkit.git.errors import WorkingCopyError
 from radkit.git.fastforward import fast_forward
 from radkit.git.identity.document import CANONICAL_REFS
 from radkit.git.publish import publish
+from radkit.protocol.ids import Oid
 from tests.support.repos import MAIN, Source, fsck, git
 
 FILES = {"README": "first", "docs/guide": "text", "docs/old/notes": "text", "same": "text"}
@@ -268,8 +270,9 @@ def test_a_submodule_keeps_its_files(project):
     assert project.status()[1:] == ["?? module/"]
 
 
-def test_the_executable_bit_is_ignored_where_git_ignores_it(project):
-    project.git("config", "core.filemode", "false")
+@pytest.mark.parametrize("spelling", ["false", "Off"])
+def test_the_executable_bit_is_ignored_where_git_ignores_it(project, spelling):
+    project.git("config", "core.filemode", spelling)
     (project.copy / "README").chmod(0o755)
     project.publish({"README": "second"})
     assert project.pull().moved
@@ -295,6 +298,51 @@ def test_other_layouts_of_working_copy(tmp_path, project, kind):
     assert project.git("rev-parse", "HEAD") == str(head)
     assert project.status()[1:] == []
     assert contents(project.copy) == contents(project.source.path)
+
+
+def test_a_linked_work_tree_is_not_taken_for_the_main_one(tmp_path, project):
+    main, linked = project.copy, tmp_path / "linked"
+    project.git("config", "core.worktree", main)  # As in any submodule.
+    project.git("worktree", "add", "--track", "-b", "side", linked, "rad/main")
+    project.publish({"README": "second"})
+    fast_forward(project.peer.storage, linked / "docs")
+    assert [(folder / "README").read_text() for folder in (main, linked)] == ["first", "second"]
+
+
+def test_a_folder_that_poses_as_a_repository_cannot_send_files_elsewhere(tmp_path, project):
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    config = f'[core]\nworktree = {elsewhere}\n[remote "rad"]\nurl = rad://{project.rid.bare}\n'
+    posing = {"config": config, "HEAD": f"ref: {MAIN}\n", "objects/keep": "", "refs/heads/.keep": ""}
+    project.publish({f"docs/{name}": text for name, text in posing.items()})
+    project.pull()
+    with pytest.raises(WorkingCopyError, match="bare repository"):
+        fast_forward(project.peer.storage, project.copy / "docs")
+    assert contents(elsewhere) == {}
+
+
+def test_a_shallow_clone_that_lacks_what_a_merge_needs_is_told_so(tmp_path, project):
+    project.source.git("branch", "old")
+    project.publish({"same": "second"})
+    project.pull()
+    url, shallow = project.git("remote", "get-url", "rad"), tmp_path / "shallow"
+    project.git("clone", "--depth=1", project.copy.as_uri(), shallow)
+    git(shallow, "remote", "add", "rad", url)
+    project.copy = shallow
+    project.source.git("checkout", "old")
+    project.source.commit({"side": ""})
+    project.source.git("checkout", "main")
+    project.source.git("merge", "old")
+    project.publish({"README": "second"})
+    project.refuses("git fetch --unshallow")
+
+
+def test_a_file_of_four_gibibytes_fits_in_the_index(project):
+    os.truncate(project.copy / "same", 4 << 30)
+    index = Index(project.copy / ".git/index")
+    index[b"same"] = index_entry(project.copy / "same", Entry(0o100644, Oid(b"\1" * 20)))
+    index.write()
+    assert project.git("ls-files", "--stage", "same").split()[1] == "01" * 20
 
 
 def test_new_tags_arrive_and_none_is_moved(project, laptop):

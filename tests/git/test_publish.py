@@ -190,8 +190,14 @@ def test_places_that_cannot_be_published(tmp_path, laptop, source):
     source.commit({"README": "second"})
     git(tmp_path, "clone", "--depth=1", source.path.as_uri(), "shallow")
     git(tmp_path, "init", "--object-format=sha256", "sha256")
+    source.git("config", "uploadpack.allowFilter", "true")
+    for name in "partial", "extended":
+        git(tmp_path, "clone", "--filter=blob:none", source.path.as_uri(), name)
+    git(tmp_path / "extended", "config", "extensions.partialclone", "origin")
     complaints = {
         "shallow": "shallow clone",
+        "partial": "is a partial clone",
+        "extended": "extensions.partialclone, which radkit cannot work with",
         "sha256": "sha256",
         "absent": "not a folder",
         ".": "not in a Git",
