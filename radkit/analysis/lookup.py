@@ -9,8 +9,7 @@ _CHOICES_SHOWN = 8
 
 
 def repositories_of(node: NodeState) -> list[str]:
-    fetches = (*node.active.values(), *node.queued.values())
-    return list(dict.fromkeys([*node.repositories, *(fetch.rid for fetch in fetches)]))
+    return list(dict.fromkeys([*node.repositories, *(fetch.rid for fetch in node.unfinished())]))
 
 
 def find_repository(model: Model, text: str) -> str:

@@ -331,6 +331,10 @@ class NodeState(Row):
         """Whether a log of the reference is all the evidence. It has no byte counts, and few policies."""
         return self.watched_through in ("debug-log", "info-log")
 
+    def unfinished(self) -> list[Fetch]:
+        """The active fetches, and then the queued ones."""
+        return [*self.active.values(), *self.queued.values()]
+
     def fetch(self, fetch_id: int) -> Fetch | None:
         return self.active.get(fetch_id) or self.queued.get(fetch_id) or self.ended.get(fetch_id)
 

@@ -63,7 +63,7 @@ def _mode(view: View) -> Span:
         return " ○ WAITING ", "badge bad"
     if source.now() is not None:
         return " ● LIVE ", "badge good"
-    if not (source.caught_up or source.ended):
+    if source.is_behind:
         return " READING ", "badge accent"
     return (" ● FOLLOWING ", "badge good") if source.about.live else (" END ", "badge dim")
 

@@ -148,7 +148,7 @@ class Desk:
     def in_a_hurry(self) -> bool:
         """Whether there is work in hand, as opposed to waiting for events."""
         source = self.view.source
-        reading = not (source.caught_up or source.ended or self.problem)
+        reading = source.is_behind and not self.problem
         return reading or self._behind or bool(self._searching())
 
     def _searching(self) -> list[Feed]:
@@ -159,5 +159,5 @@ def _read_ahead(history: History) -> None:
     """Whatever takes longer than this is read behind the first screen."""
     source = history.source
     deadline = time.monotonic() + (FIRST_WATCH_SECONDS if source.about.home else FIRST_READ_SECONDS)
-    while not (source.caught_up or source.ended) and time.monotonic() < deadline:
+    while source.is_behind and time.monotonic() < deadline:
         history.pull(wait=PULL_SECONDS)

@@ -195,7 +195,7 @@ def use_every_view(data):
             texts += [line for explanation in explain(trace.model, None) for line in explanation.lines()]
             assert all(text.isprintable() for text in texts)
             for name in PANES:
-                msgspec.json.encode(pane_rows(name, trace.model, trace.model.time))
+                msgspec.json.encode(pane_rows(name, trace.model, trace.model.time, trace.names))
             for node in trace.model.nodes.values():
                 assert all(hops(fetch) for fetch in node.active.values())
             for event in trace[-3:]:

@@ -1,12 +1,15 @@
 from radkit.analysis import Trace, views
 from radkit.analysis.checks import Scene
+from radkit.analysis.history.excerpt import Excerpt
+from radkit.analysis.history.when import When
+from radkit.analysis.sources import MemorySource
 from radkit.analysis.views.counts import PoolLoad, pool_load
 from radkit.analysis.views.markers import marker_rows, timelines
 from radkit.analysis.views.messages import describe_message
 from radkit.analysis.views.moments import last_moment
 from radkit.analysis.views.onion import hops
 from radkit.analysis.views.panes import pane_rows
-from radkit.trace.events import reactor, wire, worker
+from radkit.trace.events import reactor, service, wire, worker
 from radkit.trace.model import fold
 from radkit.trace.words import Names
 from tests.support.story import DOCS, LAPTOP, NOTES, SECOND, SEED, Story, busy, leak_two
@@ -103,10 +106,23 @@ def test_a_table_of_several_nodes_has_the_trouble_first_and_is_filtered_by_node(
     model = fold([*Story(SEED, "seed").connect(LAPTOP).fetch(peer=LAPTOP).events, *leak_two().events])
 
     def table(text=""):
-        return [(node, row.state) for node, row in pane_rows("fetches", model, model.time, text)]
+        return [
+            (node, row.state) for node, row in pane_rows("fetches", model, model.time, Names(model), text)
+        ]
 
     assert table() == [(LAPTOP, "leaked"), (SEED, "success")]
     assert table("node=seed") == [(SEED, "success")]
+
+
+def test_a_table_of_the_past_is_filtered_by_names_that_came_later():
+    story = Story().connect()
+    story.start()
+    until = When(story.now, "origin")
+    story.now += SECOND
+    story.emit(service.RepositoryKnown("late", True, 1, rid=NOTES))
+    with Excerpt(MemorySource(story.events), until=until) as excerpt:
+        [(_, row)] = pane_rows("fetches", *excerpt.state(), "repo=late")
+    assert row.rid == NOTES
 
 
 def test_the_reactor_is_idle_once_its_turns_are_past():

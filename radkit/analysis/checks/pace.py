@@ -20,9 +20,15 @@ LAG_BUDGET_NS = SECOND_NS // 2
 LOCAL_STAGES = ("validate", "lock", "apply", "canonical", "repack")
 
 
+def age(fetch: Fetch, now: int) -> int:
+    """How long it has been, or was, active."""
+    until = now if fetch.ended_at is None else fetch.ended_at
+    return 0 if fetch.started_at is None else until - fetch.started_at
+
+
 def rate(fetch: Fetch, now: int) -> float:
     """Bytes a second, over the fetch's life."""
-    elapsed = (fetch.ended_at or now) - (now if fetch.started_at is None else fetch.started_at)
+    elapsed = age(fetch, now)
     return fetch.size * SECOND_NS / elapsed if elapsed > 0 else 0.0
 
 
@@ -45,7 +51,7 @@ def slowness(node: NodeState, fetch: Fetch, now: int) -> str:
         what = "logged nothing" if node.is_only_a_log else "made no progress"
         return f"has {what} for {duration(silence)}"
     trickles = fetch.size > 0 and rate(fetch, now) < TRICKLE_BYTES_PER_SECOND
-    if trickles and now - fetch.started_at >= TRICKLE_AFTER_NS:
+    if trickles and age(fetch, now) >= TRICKLE_AFTER_NS:
         return f"moves at only {amount(rate(fetch, now))}/s"
     return ""
 

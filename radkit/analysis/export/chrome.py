@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from radkit.analysis.export.tracks import Arrow, Timeline, Track
+from radkit.analysis.export.tracks import Arrow, Painter, Track
 from radkit.analysis.export.walk import Walk
 
 _APART_NS = 10
@@ -95,5 +95,5 @@ class _Canvas:
 
 def write(walk: Walk, output: BinaryIO) -> None:
     output.write(b'{"displayTimeUnit":"ms","traceEvents":[\n')
-    Timeline(walk, _Canvas(output)).draw()
+    Painter(walk, _Canvas(output)).draw()
     output.write(b"\n]}\n")

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import msgspec
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
 
-from radkit.analysis.export.tracks import Arrow, Timeline, Track
+from radkit.analysis.export.tracks import Arrow, Painter, Track
 from radkit.analysis.export.walk import Walk
 
 _BEGIN, _END = protos.TrackEvent.TYPE_SLICE_BEGIN, protos.TrackEvent.TYPE_SLICE_END
@@ -139,4 +139,4 @@ class _Canvas:
 
 
 def write(walk: Walk, output: BinaryIO) -> None:
-    Timeline(walk, _Canvas(output)).draw()
+    Painter(walk, _Canvas(output)).draw()

@@ -67,7 +67,9 @@ class Canvas(Protocol):
     def flush(self) -> None: ...
 
 
-class Timeline:
+class Painter:
+    """Draws a walk on a canvas."""
+
     def __init__(self, walk: Walk, canvas: Canvas) -> None:
         self._walk = walk
         self._names = walk.names

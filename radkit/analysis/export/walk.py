@@ -138,7 +138,7 @@ class Walk:
         for story in self._stories.values():
             if story.node == node.id:
                 story.fetch = node.fetch(story.fetch.id) or story.fetch
-        for fetch in (*node.active.values(), *node.queued.values()):
+        for fetch in node.unfinished():
             self._follow(node, fetch)
 
     def _chosen(self, stories: list[Story]) -> list[Story]:

@@ -9,9 +9,9 @@ from radkit.analysis.history.when import When
 from radkit.analysis.sources import POLL_SECONDS, Source
 from radkit.protocol.errors import InvalidValueError
 from radkit.trace.events import Event
-from radkit.trace.file import summary_of
 from radkit.trace.model import fold
 from radkit.trace.state import Model
+from radkit.trace.words import Names
 
 
 class Excerpt:
@@ -42,8 +42,8 @@ class Excerpt:
         """
         history, since = self.history, self.selection.since
         start = history.start if since is None else history.position_at(since)
-        if start and (before := history.model_at(start - 1)).nodes:
-            yield [summary_of(before)]
+        if summary := history.summary_before(start):
+            yield summary
         for _, events in history.batches(start, self._end()):
             yield events
         self.following = follow
@@ -56,12 +56,12 @@ class Excerpt:
         """The events that are in range and pass the filter."""
         return map(self.selection.pick, self.batches(follow))
 
-    def state(self) -> tuple[Model, int]:
-        """The state at the end of the range, and the time then."""
+    def state(self) -> tuple[Model, int, Names]:
+        """The state at the end of the range, the time then, and all the names that the source knows."""
         history, until = self.history, self.selection.until
         if until is None or until >= history.now:
-            return history.model, history.now
-        return history.model_at(self._end() - 1), until
+            return history.model, history.now, history.names
+        return history.model_at(self._end() - 1), until, history.names
 
     def _end(self) -> int:
         until = self.selection.until

@@ -67,7 +67,7 @@ class History:
         """Take everything up to the present, waiting for it if need be."""
         if self.source.caught_up:
             self.pull(budget=1.0)
-        while not (self.source.caught_up or self.source.ended):
+        while self.source.is_behind:
             self._take(self.source.read(POLL_SECONDS))
         return self
 
@@ -136,6 +136,11 @@ class History:
         landmark = self._landmarks[index]
         return self._fold(self._model_before(landmark), landmark, end)
 
+    def summary_before(self, position: int) -> list[Event]:
+        """A checkpoint that stands for all the events before `position`; none if they say nothing."""
+        model = self.model_at(position - 1)
+        return [summary_of(model)] if model.nodes else []
+
     @property
     def now(self) -> int:
         """The present for a running node, or else the time of the last event."""
@@ -190,17 +195,15 @@ class History:
         Checkpoints before and after them carry the state that the events left out would have given.
         """
         span = range(max(start or 0, self.start), self.end if end is None else min(end, self.end))
-        first, last = span.start, span.stop - 1
         positions = span if positions is None else positions
-        whole = len(positions) == len(span)
         # The target may be the very file that these events are read from.
         with (
             replacing(path) as draft,
-            TraceWriter(draft, self.source.header, self.model_at(first - 1)) as writer,
+            TraceWriter(draft, self.source.header, self.model_at(span.start - 1)) as writer,
         ):
             writer.write(map(self._store.get, positions))
-            if not whole and (model := self.model_at(last)).nodes:
-                writer.write([summary_of(model)])
+            if len(positions) != len(span):
+                writer.write(self.summary_before(span.stop))
 
     def _latest_of(self, node: str, position: int) -> int | None:
         return self.find(lambda event: event.node == node and event.seq > 0, position, -1)

@@ -1,11 +1,9 @@
 """The sources that live in this process: events that are at hand, and the rings of running nodes."""
 
-import heapq
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
-from operator import attrgetter
 
 from radkit.analysis.sources.source import POLL_SECONDS, About, CheckpointPlacer, Source, SourceError
 from radkit.protocol.errors import RadkitError
@@ -38,36 +36,25 @@ class MemorySource(Source):
 
 
 class BusSource(Source):
-    """The rings of nodes in this process. Several buses must share a clock, as in a simulation.
+    """The ring of a node in this process. `checkpoint` gives its state, at the start and after a gap."""
 
-    `checkpoint` asks a single node for its state, at the start and after each gap.
-    """
-
-    def __init__(
-        self, *buses: Bus, checkpoint: Callable[[], Checkpoint] | None = None, header: Header | None = None
-    ) -> None:
-        first = buses[0]
-        self.header = header or Header(node=first.node if len(buses) == 1 else "", origin_ns=first.origin_ns)
-        kind = "simulation" if self.header.source == "simulation" else "node"
-        self.about = About(
-            kind, "a node in this process" if len(buses) == 1 else "nodes in this process", True
-        )
-        self._rings = [(bus, CheckpointPlacer()) for bus in buses]
+    def __init__(self, bus: Bus, checkpoint: Callable[[], Checkpoint] | None = None) -> None:
+        self.header = Header(node=bus.node, origin_ns=bus.origin_ns)
+        self.about = About("node", "a node in this process", live=True)
+        self._bus = bus
+        self._placer = CheckpointPlacer()
         self._checkpoint = checkpoint
 
     def read(self, timeout: float = 0.0) -> Sequence[Event]:
-        if timeout and self.caught_up and all(bus.seq == placer.seq for bus, placer in self._rings):
+        bus, placer = self._bus, self._placer
+        if timeout and self.caught_up and bus.seq == placer.seq:
             time.sleep(min(timeout, POLL_SECONDS))  # The ring wakes nobody; that is why it costs so little.
-        batches = [self._read_ring(bus, placer) for bus, placer in self._rings]
-        self.caught_up = True
-        return batches[0] if len(batches) == 1 else list(heapq.merge(*batches, key=attrgetter("time")))
-
-    def now(self) -> int:
-        return self._rings[0][0].now()
-
-    def _read_ring(self, bus: Bus, placer: CheckpointPlacer) -> list[Event]:
         events = placer.place(bus.since(placer.seq))
         if self._checkpoint and (not self.caught_up or (events and isinstance(events[0], Gap))):
             with suppress(RadkitError):  # A node that has stopped leaves only its ring.
                 events += placer.place([self._checkpoint(), *bus.since(placer.seq)])
+        self.caught_up = True
         return events
+
+    def now(self) -> int:
+        return self._bus.now()

@@ -50,6 +50,11 @@ class Source(ABC):
     status = ""
     """Anything unusual about it just now, in words."""
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether some of the past is still to come."""
+        return not (self.caught_up or self.ended)
+
     @abstractmethod
     def read(self, timeout: float = 0.0) -> Sequence[Event]:
         """The next events. None if there are none within `timeout` seconds."""

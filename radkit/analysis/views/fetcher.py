@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from radkit.analysis.checks import Scene
-from radkit.analysis.checks.pace import rate, slowness
+from radkit.analysis.checks.pace import age, rate, slowness
 from radkit.analysis.checks.waiting import is_stranded, obstacle
 from radkit.trace.state import Fetch, NodeState, Waiter
 from radkit.trace.words import harmless
@@ -93,7 +93,7 @@ def _fetch_row(node: NodeState, fetch: Fetch, now: int) -> FetchRow:
         objects=fetch.objects,
         total=fetch.total,
         rate=rate(fetch, now),
-        age_ns=0 if fetch.started_at is None else ((fetch.ended_at or 0) if over else now) - fetch.started_at,
+        age_ns=age(fetch, now),
         left_ns=max(deadline - now, 0) if timed else None,
         queued=0 if over else sum(other.rid == fetch.rid for other in node.queued.values()),
         waiters=0 if over else _waiters_of(node, fetch),

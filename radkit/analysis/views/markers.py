@@ -113,7 +113,7 @@ def marker_rows(moment: Moment, count: int) -> tuple[list[MarkerRow], int]:
     fetches = [
         (node, fetch)
         for node in map(moment.node, moment.node_ids)
-        for fetch in (*node.ended.values(), *node.active.values(), *node.queued.values())
+        for fetch in (*node.ended.values(), *node.unfinished())
         if fetch.ended_at is None or fetch.ended_at >= moment.since
     ]
     fetches.sort(key=lambda pair: (bool(pair[1].leak), bool(pair[1].holder), _began(pair[1])))

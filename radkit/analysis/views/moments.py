@@ -12,7 +12,6 @@ from radkit.analysis.checks import Scene
 from radkit.analysis.history import History
 from radkit.analysis.trace import Trace
 from radkit.trace.events import Event
-from radkit.trace.file import summary_of
 from radkit.trace.model import fold
 from radkit.trace.state import Model, NodeState
 from radkit.trace.words import Names
@@ -63,8 +62,7 @@ def last_moment(trace: Trace) -> Moment:
 def tail_of(history: History) -> Trace:
     """The end of a history, as a trace that outlasts its source."""
     start = max(history.end - REPLAY_SPAN, history.start)
-    before = [summary_of(history.model_at(start - 1))] if start else []
-    return Trace([*before, *history.events(start)], history.source.header)
+    return Trace([*history.summary_before(start), *history.events(start)], history.source.header)
 
 
 def replay(trace: Trace, matters: Callable[[Event], bool], most: int) -> Iterator[Moment]:

@@ -76,8 +76,8 @@ PANES = {
 """Those that the command prints, by name."""
 
 
-def pane_rows(name: str, model: Model, now: int, text: str = "") -> list[tuple[str, Any]]:
+def pane_rows(name: str, model: Model, now: int, names: Names, text: str = "") -> list[tuple[str, Any]]:
     """The rows that pass a filter, each with the id of its node."""
     rows = PANES[name]
-    wanted = parse(text, entry_schema(rows.row_type), names=Names(model).by_id())
-    return [(entry.node, entry.row) for entry in rows.entries(scenes_of(model, now), wanted)]
+    wanted = parse(text, entry_schema(rows.row_type), names=names.by_id())
+    return [(entry.node, entry.row) for entry in rows.entries(scenes_of(model, now, names), wanted)]

@@ -44,7 +44,7 @@ class _Standings:
 
     def of(self, scene: Scene) -> list[Standing]:
         node = scene.node
-        busy = {fetch.rid for fetch in (*node.active.values(), *node.queued.values())}
+        busy = {fetch.rid for fetch in node.unfinished()}
         policies = node.started_at, node.default_seeding, hash(tuple(node.following.items()))
         before, after = self._known.get(node.id, {}), {}
         for rid in repositories_of(node):

@@ -12,8 +12,8 @@ from radkit.trace.state import Checkpoint, Fetch, Model, NodeState, Note, Reacto
 
 @rule
 def started(node: NodeState, event: NodeStarted) -> None:
-    for fetch_id in [*node.active, *node.queued]:
-        end(node, fetch_id, "restart", event)
+    for fetch in node.unfinished():
+        end(node, fetch.id, "restart", event)
     # Ids and `seq` may start again, so nothing that is known by one of them can stay.
     for table in (node.ended, node.waiters, node.workers, node.sessions, node.connections):
         table.clear()
@@ -53,7 +53,7 @@ def lose(node: NodeState, count: int, turn: int) -> None:
     node.unsure, node.gap_turn = True, max(turn, node.reactor.turn)
     node.reactor.fruitless = 0
     node.in_hand.clear()
-    for fetch in (*node.active.values(), *node.queued.values()):
+    for fetch in node.unfinished():
         fetch.unsure = True
 
 
@@ -70,9 +70,9 @@ def _correct(node: NodeState, seen: NodeState, checkpoint: Checkpoint) -> None:
     """What the node saw of itself settles the present. The past, which it does not keep, stays."""
     if seen.seq != node.seq:
         lose(node, max(seen.seq - node.seq, 0), checkpoint.turn)
-    for fetch_id in [*node.active, *node.queued]:
-        if seen.fetch(fetch_id) is None:
-            end(node, fetch_id, "unknown", checkpoint)
+    for fetch in node.unfinished():
+        if seen.fetch(fetch.id) is None:
+            end(node, fetch.id, "unknown", checkpoint)
     node.active = {key: _corrected(node, fetch, checkpoint) for key, fetch in seen.active.items()}
     node.queued = {key: _corrected(node, fetch, checkpoint) for key, fetch in seen.queued.items()}
     if node.unsure:

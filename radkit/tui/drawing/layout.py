@@ -34,9 +34,10 @@ class Tile(ABC):
 class Stack:
     """Parts one above the other."""
 
-    def __init__(self, *parts: "Part | None", weight: int = 1, breadth: int = 1) -> None:
+    weight = 1
+
+    def __init__(self, *parts: "Part | None", breadth: int = 1) -> None:
         self.parts = [part for part in parts if part is not None]
-        self.weight = weight
         self.breadth = breadth
         """Its share of the width, if it stands in a `Beside`."""
 

@@ -16,7 +16,7 @@ def verdict(view: View) -> tuple[Span, Line]:
     if word == "findings":
         grave = any(found.is_grave for found in shown.findings)
         return (f" {summary} ", "badge bad" if grave else "badge warn"), []
-    if not (source.caught_up or source.ended):
+    if source.is_behind:
         return ("● looking", "accent"), [("● Still looking. It is too early to tell.", "accent")]
     if word == "unknown":
         return ("? cannot tell", "warn"), [(f"? {summary.capitalize()}.", "warn")]
