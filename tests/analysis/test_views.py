@@ -1,14 +1,17 @@
-from radkit.analysis import Trace, views
+from radkit.analysis import Trace
 from radkit.analysis.checks import Scene
 from radkit.analysis.history.excerpt import Excerpt
 from radkit.analysis.history.when import When
 from radkit.analysis.sources import MemorySource
 from radkit.analysis.views.counts import PoolLoad, pool_load
+from radkit.analysis.views.fetcher import fetch_rows, queue_rows, waiter_rows
+from radkit.analysis.views.links import peer_rows
 from radkit.analysis.views.markers import marker_rows, timelines
 from radkit.analysis.views.messages import describe_message
 from radkit.analysis.views.moments import last_moment
 from radkit.analysis.views.onion import hops
 from radkit.analysis.views.panes import pane_rows
+from radkit.analysis.views.threads import reactor_health, worker_rows
 from radkit.trace.events import reactor, service, wire, worker
 from radkit.trace.model import fold
 from radkit.trace.words import Names
@@ -62,7 +65,7 @@ def test_a_peer_row_sets_belief_beside_fact():
     story = Story().connect()
     with story.turn():
         heard = story.emit(reactor.Reacted("Received", 70, conn=story.conns[SEED]))
-    (row,) = views.peers(at(story.node, story.events[heard - 1].time + 5))
+    (row,) = peer_rows(at(story.node, story.events[heard - 1].time + 5))
     assert (row.session, row.wire, row.received, row.silent_ns, row.mismatch) == (
         "connected",
         "established",
@@ -71,7 +74,7 @@ def test_a_peer_row_sets_belief_beside_fact():
         "",
     )
     assert row.is_really_connected()[0] is True
-    (row,) = views.peers(at(leak_two().node, SECOND))
+    (row,) = peer_rows(at(leak_two().node, SECOND))
     assert (row.session, row.wire) == ("connected", "")
     assert "still says connected" in row.mismatch
 
@@ -83,23 +86,23 @@ def test_rows_for_a_running_fetch_its_worker_and_what_waits():
         story.ask(DOCS, waiter=True)
     story.worker.emit(worker.Progressed(4000, 1, 2, **request.labels))
     node, now = story.node, story.now + 2 * SECOND
-    (fetch,) = views.fetches(at(node, now))
+    (fetch,) = fetch_rows(at(node, now))
     assert (fetch.state, fetch.trigger, fetch.stage, fetch.waiters) == ("running", "command", "data", 1)
     assert (fetch.left_ns, round(fetch.rate)) == (28 * SECOND, 2000)
-    assert [(row.rid, row.reason, row.behind_rid) for row in views.queue(at(node, now))] == [
+    assert [(row.rid, row.reason, row.behind_rid) for row in queue_rows(at(node, now))] == [
         (DOCS, "peer-busy", NOTES)
     ]
-    assert [(row.role, row.size) for row in views.workers(at(node, now))] == [("fetch", 4000)]
-    assert [row.state for row in views.waiters(at(node, now))] == ["waiting", "waiting"]
+    assert [(row.role, row.size) for row in worker_rows(at(node, now))] == [("fetch", 4000)]
+    assert [row.state for row in waiter_rows(at(node, now))] == ["waiting", "waiting"]
     assert pool_load([node, node]) == PoolLoad(busy=2, size=2 * node.pool_size, waiting=0)
     story.disconnect()
-    assert [row.state for row in views.waiters(at(story.node, now))] == ["reset", "reset"]
+    assert [row.state for row in waiter_rows(at(story.node, now))] == ["reset", "reset"]
 
 
 def test_the_caller_of_a_leaked_fetch_is_shown_as_stranded():
     node = leak_two().node
-    assert [row.state for row in views.waiters(at(node, SECOND))] == ["stranded"]
-    assert [(row.state, row.holder) for row in views.fetches(at(node, SECOND))] == [("leaked", "nobody")]
+    assert [row.state for row in waiter_rows(at(node, SECOND))] == ["stranded"]
+    assert [(row.state, row.holder) for row in fetch_rows(at(node, SECOND))] == [("leaked", "nobody")]
 
 
 def test_a_table_of_several_nodes_has_the_trouble_first_and_is_filtered_by_node():
@@ -127,9 +130,9 @@ def test_a_table_of_the_past_is_filtered_by_names_that_came_later():
 
 def test_the_reactor_is_idle_once_its_turns_are_past():
     node = busy(5).node
-    health = views.reactor(at(node, node.time))
+    health = reactor_health(at(node, node.time))
     assert (health.state, health.turns_per_second, health.seconds[-1].turns) == ("healthy", 11, 11)
-    assert views.reactor(at(node, 10 * SECOND)).state == "idle"
+    assert reactor_health(at(node, 10 * SECOND)).state == "idle"
 
 
 def test_the_reactor_is_slow_only_when_doctor_says_so():
@@ -137,7 +140,7 @@ def test_the_reactor_is_slow_only_when_doctor_says_so():
     for expected in ("healthy", "healthy", "slow"):
         with story.turn(busy_ns=SECOND // 5):
             pass
-        assert views.reactor(at(story.node, story.now)).state == expected
+        assert reactor_health(at(story.node, story.now)).state == expected
         assert bool(story.findings()) == (expected == "slow")
 
 

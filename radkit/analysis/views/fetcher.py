@@ -62,13 +62,13 @@ class WaiterRow(Struct):
     seq: int
 
 
-def fetches(scene: Scene) -> list[FetchRow]:
+def fetch_rows(scene: Scene) -> list[FetchRow]:
     """The active fetches, and then the ended ones, newest first."""
     ended = reversed(scene.node.ended.values())
-    return active_fetches(scene) + [_fetch_row(scene.node, fetch, scene.now) for fetch in ended]
+    return active_rows(scene) + [_fetch_row(scene.node, fetch, scene.now) for fetch in ended]
 
 
-def active_fetches(scene: Scene) -> list[FetchRow]:
+def active_rows(scene: Scene) -> list[FetchRow]:
     """Leaked ones first."""
     active = sorted(scene.node.active.values(), key=lambda fetch: fetch.leak is None)
     return [_fetch_row(scene.node, fetch, scene.now) for fetch in active]
@@ -124,7 +124,7 @@ def _waiters_of(node: NodeState, fetch: Fetch) -> int:
     return sum(waiter.fetch == fetch.id for waiter in node.waiters.values())
 
 
-def queue(scene: Scene) -> list[QueueRow]:
+def queue_rows(scene: Scene) -> list[QueueRow]:
     return [_queue_row(scene.node, fetch, scene.now) for fetch in scene.node.queued.values()]
 
 
@@ -145,7 +145,7 @@ def _queue_row(node: NodeState, fetch: Fetch, now: int) -> QueueRow:
     )
 
 
-def waiters(scene: Scene) -> list[WaiterRow]:
+def waiter_rows(scene: Scene) -> list[WaiterRow]:
     """Those who still wait, and then the latest of those who no longer do."""
     node = scene.node
     return [_waiter_row(scene, waiter) for waiter in (*node.waiters.values(), *reversed(node.answered))]

@@ -58,7 +58,7 @@ class StreamRow(Struct):
     seq: int
 
 
-def peers(scene: Scene) -> list[PeerRow]:
+def peer_rows(scene: Scene) -> list[PeerRow]:
     """A row for each session, and for each connection that no session accounts for."""
     node, established = scene.node, established_connections(scene.node)
     pairs: list[tuple[Session | None, Connection | None]] = [
@@ -99,7 +99,7 @@ def _peer_row(scene: Scene, session: Session | None, connection: Connection | No
     )
 
 
-def streams(scene: Scene) -> list[StreamRow]:
+def stream_rows(scene: Scene) -> list[StreamRow]:
     return [
         StreamRow(
             id=stream.id,

@@ -37,7 +37,7 @@ class ReactorHealth(Struct):
     slow: list[SlowTurn]
 
 
-def workers(scene: Scene) -> list[WorkerRow]:
+def worker_rows(scene: Scene) -> list[WorkerRow]:
     """Every worker that has been seen at work."""
     seen = sorted(scene.node.workers.values(), key=lambda worker: (len(worker.thread), worker.thread))
     return [
@@ -57,7 +57,7 @@ def workers(scene: Scene) -> list[WorkerRow]:
     ]
 
 
-def reactor(scene: Scene) -> ReactorHealth:
+def reactor_health(scene: Scene) -> ReactorHealth:
     node, now, stats = scene.node, scene.now, scene.node.reactor
     seen = {second.time // SECOND_NS: second for second in stats.seconds}
     present = now // SECOND_NS

@@ -1,7 +1,7 @@
 """The fetcher's state: the markers on the left, and each peer's queue on the right."""
 
-from radkit.analysis import views
 from radkit.analysis.checks import Scene
+from radkit.analysis.views.fetcher import active_rows, queue_rows, waiter_rows
 from radkit.analysis.views.moments import Moment
 from radkit.notebook.drawings.labels import of_node, what_from_whom
 from radkit.notebook.drawings.tones import HOLDERS, STATES
@@ -30,7 +30,7 @@ def draw_fetcher(picture: Picture, moment: Moment, nid: str | None) -> None:
 
 
 def _draw_active(picture: Picture, scene: Scene) -> None:
-    node, names, active = scene.node, scene.names, views.active_fetches(scene)
+    node, names, active = scene.node, scene.names, active_rows(scene)
     for row in active[:MOST_CARDS]:
         tone: Tone = "red" if node.active[row.id].leak else "blue"
         progress = [row.stage, amount(row.size) if row.size else ""] if row.holder == "worker" else []
@@ -44,7 +44,7 @@ def _draw_active(picture: Picture, scene: Scene) -> None:
 
 
 def _draw_queues(picture: Picture, scene: Scene) -> None:
-    left, names, queued = MIDDLE + 20, scene.names, views.queue(scene)
+    left, names, queued = MIDDLE + 20, scene.names, queue_rows(scene)
     for row in sorted(queued[:MOST_CARDS], key=lambda row: names.alias(row.peer)):
         why = f"{row.reason}, behind fetch {row.behind}" if row.behind else "free to start"
         details = [f"fetch {row.id}", why, counted(row.waiters, "caller") if row.waiters else ""]
@@ -71,7 +71,7 @@ def _draw_rest(picture: Picture, left: int, right: int, count: int, if_none: str
 
 
 def _draw_callers(picture: Picture, scene: Scene) -> None:
-    rows = views.waiters(scene)
+    rows = waiter_rows(scene)
     if not rows:
         return
     y, x = picture.down(28), LEFT + 56.0

@@ -1,6 +1,6 @@
 """The layers of a node as boxes within boxes, with a fetch's marker drawn where it is."""
 
-from radkit.analysis.views import FetchRow
+from radkit.analysis.views.fetcher import FetchRow
 from radkit.trace.words import counted
 from radkit.tui.drawing.text import Line, fit, joined, spread, width_of
 

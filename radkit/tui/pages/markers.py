@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import groupby
 
-from radkit.analysis.views import FetchRow
+from radkit.analysis.views.fetcher import FetchRow
 from radkit.analysis.views.markers import Timeline, columns_of
 from radkit.analysis.views.panes import FETCHES, QUEUE, TIMELINES, WAITERS
 from radkit.analysis.views.rows import Entry

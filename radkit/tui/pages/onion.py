@@ -1,9 +1,9 @@
 """The onion: one fetch on its way through the layers, and the hop at which its marker was dropped."""
 
-from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.checks.markers import leak_finding
 from radkit.analysis.history.matches import Wanted
+from radkit.analysis.views.fetcher import FetchRow
 from radkit.analysis.views.onion import Custody, Hop, custody, hops
 from radkit.analysis.views.rows import Entry, Rows
 from radkit.trace.state import Fetch
@@ -200,7 +200,7 @@ class OnionPage(Page):
 
     def arrive(self, chosen: Entry) -> None:
         row = chosen.row
-        if fetch := row.id if isinstance(row, views.FetchRow) else getattr(row, "fetch", 0):
+        if fetch := row.id if isinstance(row, FetchRow) else getattr(row, "fetch", 0):
             self.fetches.pinned = chosen.node, fetch
 
     def arrange(self) -> Part:

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.views.counts import pulse_of
 from radkit.analysis.views.panes import FINDINGS
 from radkit.analysis.views.rows import Entry
 from radkit.analysis.views.standings import standing_rows
+from radkit.analysis.views.threads import HISTORY_SECONDS, reactor_health
 from radkit.trace.words import counted, harmless
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
@@ -129,11 +129,11 @@ class Pulse(Sheet):
                 (f"{pulse.waiters} waiting" if pulse.waiters else "", ""),
             ]
         )
-        health = views.reactor(scene)
+        health = reactor_health(scene)
         if health.state == "unknown":
             return counts
         words = [(" reactor ", "dim"), *fit([signs.state(health.state)], 10)]
-        room = min(width - 46 - width_of(words), views.HISTORY_SECONDS)
+        room = min(width - 46 - width_of(words), HISTORY_SECONDS)
         turns = [second.turns for second in health.seconds[-room:]] if room > 4 else []
         return spread(counts, sparkline(turns) + words, width)
 

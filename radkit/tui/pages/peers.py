@@ -1,6 +1,6 @@
 """Peers: what the service believes beside what the wire knows, and the streams on each connection."""
 
-from radkit.analysis.views import PeerRow
+from radkit.analysis.views.links import PeerRow
 from radkit.analysis.views.panes import PEERS, STREAMS
 from radkit.analysis.views.rows import Entry
 from radkit.trace.words import amount, counted, duration

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from radkit.analysis import views
 from radkit.analysis.checks import Scene
 from radkit.analysis.checks.pace import longest_step
 from radkit.analysis.filter import Schema
 from radkit.analysis.history.matches import Wanted
 from radkit.analysis.views.panes import SLOW_TURNS
 from radkit.analysis.views.rows import Entry, entry_schema
+from radkit.analysis.views.threads import reactor_health
 from radkit.analysis.views.turns import Step, TurnRow, events_of_turn, gist_of, steps_of, turn_row
 from radkit.trace.events import Event
 from radkit.trace.events.reactor import STEPS, TurnEnded
@@ -31,13 +31,13 @@ class Health(Sheet):
     title = "Health"
 
     def data(self) -> Iterator[Any]:
-        return (Entry(s.node.id, views.reactor(s)).data() for s in self.view.scenes)
+        return (Entry(s.node.id, reactor_health(s)).data() for s in self.view.scenes)
 
     def lines(self, width: int) -> list[Line]:
         return [line for scene in self.view.scenes for line in self._lines_of(scene, width)]
 
     def _lines_of(self, scene: Scene, width: int) -> list[Line]:
-        health = views.reactor(scene)
+        health = reactor_health(scene)
         name = self.view.peer(scene.node.id, brief=True) if self.view.several else ""
         slow = (counted(len(health.slow), "slow turn"), "warn" if health.slow else "dim")
         if scene.node.watched_through:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from radkit.analysis.views import WorkerRow
 from radkit.analysis.views.counts import pool_load
 from radkit.analysis.views.panes import WORKERS
+from radkit.analysis.views.threads import WorkerRow
 from radkit.trace.words import duration
 from radkit.tui import signs
 from radkit.tui.drawing.grid import Column
