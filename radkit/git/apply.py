@@ -102,4 +102,4 @@ def turn_private(repository: Repository, revision: Oid | None, tracer: Tracer) -
 
 def _emit_changes(changes: Iterable[RefUpdate], tracer: Tracer) -> None:
     for change in changes:
-        tracer.emit(RefUpdated(change.name, str(change.old or ""), str(change.new or "")))
+        tracer.emit(RefUpdated(*change.as_text()))
