@@ -12,6 +12,7 @@ with checking the links.
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
 
@@ -126,11 +127,11 @@ class Indexer:
             if offset is None or pack.ids[base := listing.number_at(offset)] is _UNRESOLVED:
                 continue
             if base in self._held:
-                self._resolve_family(base)
+                self._resolve_family(base, self._held[base])
             else:
                 not_held.append(base)
         for base in sorted(not_held):  # In the order of the file, each is likely to be built on the last.
-            self._resolve_family(base)
+            self._resolve_family(base, self._read_again(base))
         self._awaited, self._held, self._held_bytes = [], {}, 0
 
     def _resolve_thin_deltas(self) -> None:
@@ -140,17 +141,16 @@ class Indexer:
                 self.pack.borrowed.add(place)
                 for number in self._waiting.pop(place):
                     self._depths[number] = 1
-                    self._rebuild(number, base=None)
-                    self._resolve_family(number)
+                    self._resolve_family(number, self._rebuild(number, base=None))
         for place in self._waiting:
             if isinstance(place, bytes):  # Whatever waits for an offset waits in the end for one of these.
                 raise corrupt(f"a delta's base {place.hex()} is missing, or its deltas form a loop")
 
-    def _resolve_family(self, root: int) -> None:
+    def _resolve_family(self, root: int, content: bytes) -> None:
         """Resolve the deltas that wait for the entry `root`, then those that wait for them, and so on."""
         ids, offsets, waiting = self.pack.ids, self.pack.offsets, self._waiting
         kind = self.pack.kinds[ids[root]]
-        bases, bases_bytes = [(root, self._held.get(root, b""))], 0
+        bases, bases_bytes = [(root, content)], len(content)
         while bases:
             base, content = bases.pop()  # Its content is empty if it is not at hand.
             bases_bytes -= len(content)
@@ -181,6 +181,13 @@ class Indexer:
         if not self.pack.checksum:  # More deltas on it may be on their way.
             self.pack.remember(self.pack.offsets[number], kind, data)
         return data
+
+    def _read_again(self, number: int) -> bytes:
+        """The content of an entry that has been resolved, unless it is large."""
+        if self._large.get(number) is None:
+            with suppress(LargeObjectError):
+                return self.pack.read_at(self.pack.offsets[number])[1]
+        return b""
 
     def _rebuild(self, number: int, base: int | None) -> bytes:
         """Resolve a delta the slow way, from the spool. Return its result, unless that is large."""
