@@ -12,11 +12,10 @@ with checking the links.
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
 
-from radkit.git.pack.cache import ITEM_WEIGHT, Cache
+from radkit.git.pack.cache import ITEM_WEIGHT
 from radkit.git.pack.delta import patch
 from radkit.git.pack.files import Source, spill
 from radkit.git.pack.format import BLOB, OFFSET_DELTA, PREAMBLES, Stream, corrupt
@@ -33,9 +32,14 @@ Progress = Callable[[int, int, int], None]
 Place = int | bytes
 """How a delta names its base: by its offset in the pack, or by its id."""
 
+Content = bytes | Source
+"""A resolved object. One that is too large for memory is in a temporary file."""
+
 _UNRESOLVED = b""
 _HELD_BYTES = 32 << 20
 """For the entries that are put aside, and again for a family's bases. The rest is read from the spool."""
+_FILE_WEIGHT = _HELD_BYTES // 32
+"""What a base in a temporary file counts for, so that only so many are open."""
 _EAGER_BYTES = 512 << 20
 """Pauses are used until deltas have cost this much. A family that is resolved in parts has its bases built
 again for each part, and a slow link must not run up a cost that gets an honest pack refused."""
@@ -57,8 +61,6 @@ class Indexer:
         self._held: dict[int, bytes] = {}
         """The inflated entries that have come since then, by number."""
         self._held_bytes = 0
-        self._large: Cache[Source] = Cache(2)
-        """By number, on disk. Without these, each link of a chain would start again from the bottom."""
 
     def run(self, chunks: Iterable[bytes]) -> ReceivedPack:
         """An empty chunk says that the next one has yet to arrive."""
@@ -130,7 +132,7 @@ class Indexer:
                 self._resolve_family(base, self._held[base])
             else:
                 not_held.append(base)
-        for base in sorted(not_held):  # In the order of the file, each is likely to be built on the last.
+        for base in sorted(set(not_held)):  # In the order of the file, each is likely built on the last.
             self._resolve_family(base, self._read_again(base))
         self._awaited, self._held, self._held_bytes = [], {}, 0
 
@@ -141,70 +143,69 @@ class Indexer:
                 self.pack.borrowed.add(place)
                 for number in self._waiting.pop(place):
                     self._depths[number] = 1
-                    self._resolve_family(number, self._rebuild(number, base=None))
+                    self._resolve_family(number, self._rebuild(number, base=b""))
         for place in self._waiting:
             if isinstance(place, bytes):  # Whatever waits for an offset waits in the end for one of these.
                 raise corrupt(f"a delta's base {place.hex()} is missing, or its deltas form a loop")
 
-    def _resolve_family(self, root: int, content: bytes) -> None:
+    def _resolve_family(self, root: int, root_content: Content) -> None:
         """Resolve the deltas that wait for the entry `root`, then those that wait for them, and so on."""
         ids, offsets, waiting = self.pack.ids, self.pack.offsets, self._waiting
         kind = self.pack.kinds[ids[root]]
-        bases, bases_bytes = [(root, content)], len(content)
+        bases: list[tuple[int, Content | None, int]] = [(root, root_content, 0)]
         while bases:
-            base, content = bases.pop()  # Its content is empty if it is not at hand.
-            bases_bytes -= len(content)
+            base, content, weight = bases.pop()  # The weight is that of the bases that are left.
+            if content is None:
+                content = self._read_again(base)
             depth = self._depths[base] + 1
             for number in waiting.pop(offsets[base], []) + waiting.pop(ids[base], []):
                 if depth > MAX_DELTA_DEPTH:
                     raise FetchError("limit", f"a chain of deltas passes the limit of {MAX_DELTA_DEPTH}")
                 self._depths[number] = depth
-                data = self._patch(number, kind, content, root)
-                if data is None:
-                    data = self._rebuild(number, base)
-                if offsets[number] in waiting or ids[number] in waiting:
-                    data = data if bases_bytes < _HELD_BYTES else b""
-                    bases.append((number, data))
-                    bases_bytes += len(data)
+                result = self._patch(number, kind, content, root)
+                if offsets[number] not in waiting and ids[number] not in waiting:
+                    continue
+                if weight < _HELD_BYTES:
+                    bases.append((number, result, weight))
+                    weight += len(result) if isinstance(result, bytes) else _FILE_WEIGHT
+                else:
+                    bases.append((number, None, weight))
 
-    def _patch(self, number: int, kind: int, base: bytes, family: int) -> bytes | None:
-        """Resolve a delta the quick way, if it and its base are at hand and its result is not large."""
+    def _patch(self, number: int, kind: int, base: Content, family: int) -> Content:
+        """Resolve a delta: the quick way if it is held, and neither its base nor its result is large."""
         delta = self._held.pop(number, None)
-        if not (base and delta):
-            return None
+        if delta is None or not isinstance(base, bytes):
+            return self._rebuild(number, base)
         try:
             data = patch(base, delta)
         except LargeObjectError:
-            return None
+            return self._rebuild(number, base)
         self._limits.deltas.spend(len(data))
         self._record(number, kind, data, family)
         if not self.pack.checksum:  # More deltas on it may be on their way.
             self.pack.remember(self.pack.offsets[number], kind, data)
         return data
 
-    def _read_again(self, number: int) -> bytes:
-        """The content of an entry that has been resolved, unless it is large."""
-        if self._large.get(number) is None:
-            with suppress(LargeObjectError):
-                return self.pack.read_at(self.pack.offsets[number])[1]
-        return b""
-
-    def _rebuild(self, number: int, base: int | None) -> bytes:
-        """Resolve a delta the slow way, from the spool. Return its result, unless that is large."""
+    def _rebuild(self, number: int, base: Content) -> Content:
+        """Resolve a delta the slow way, from the spool."""
         offset = self.pack.offsets[number]
-        large_base = None if base is None else self._large.get(base)
-        if large_base is not None:
-            stream = Stream(BLOB, *self.pack.patch_large_at(offset, large_base))
-        else:
+        if isinstance(base, bytes):
             stream = self.pack.stream_at(offset)
-        if stream.size <= MAX_IN_MEMORY:
-            data = b"".join(stream.chunks)
-            self._record(number, stream.kind, data, number)
-            return data
-        copy = spill(self._scratch, stream.chunks)
-        self._large.put(number, copy, 1)
-        self._take_large(number, Stream(stream.kind, copy.size, copy.chunks(0, copy.size)))
-        return b""
+        else:
+            stream = Stream(BLOB, *self.pack.patch_large_at(offset, base))
+        result = self._gather(stream)
+        if isinstance(result, bytes):
+            self._record(number, stream.kind, result, number)
+        else:
+            self._take_large(number, Stream(stream.kind, result.size, result.chunks(0, result.size)))
+        return result
+
+    def _read_again(self, number: int) -> Content:
+        return self._gather(self.pack.stream_at(self.pack.offsets[number]))
+
+    def _gather(self, stream: Stream) -> Content:
+        is_small = stream.size <= MAX_IN_MEMORY
+        return b"".join(stream.chunks) if is_small else spill(self._scratch, stream.chunks)
 
     def _record(self, number: int, kind: int, data: bytes, family: int) -> None:
         digest = sha1(PREAMBLES[kind] % len(data))

@@ -168,3 +168,17 @@ def test_large_files_and_deltas_between_them_never_sit_in_memory(source, target)
     assert b"".join(source.objects.stream(ids[1]).chunks) == second
     with pytest.raises(FetchError, match="limit of 16 MiB"):
         source.objects.blob(ids[0])
+
+
+def test_a_branching_family_of_large_files_costs_little_more_than_its_results(target):
+    versions = [os.urandom(20_000) + bytes(MAX_IN_MEMORY)]
+    entries = [entry(BLOB, versions[0])]
+    for number in range(1, 16):  # Three deltas on the first version, and a chain of four on each of those.
+        base = versions[max(number - 3, 0)]
+        entries.append(entry(ID_DELTA, appending(base, b"%d" % number), object_id(BLOB, base)))
+        versions.append(base + b"%d" % number)
+    pack = pack_of(*entries)
+    ratio = 18 * MAX_IN_MEMORY // len(pack)
+    with Incoming(target.objects, limits=allowing(ratio=ratio)) as incoming:
+        incoming.receive([pack])
+        assert incoming.is_complete(object_id(BLOB, version) for version in versions)
