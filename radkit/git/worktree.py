@@ -72,11 +72,11 @@ class _Update:
 
     def files_in_the_way(self) -> Iterator[bytes]:
         for name, found in self._found.items():
-            if found and not (self._holds(name, self._old) or self._holds(name, self._new)):
-                yield name
-            elif found == _FOLDER and self._becomes_a_file(name):
+            if found == _FOLDER and self._becomes_a_file(name):
                 strays = (name + b"/" + os.fsencode(child.name) for child in self._path(name).iterdir())
                 yield from (stray for stray in strays if stray not in self._found)
+            elif found and not (self._holds(name, self._old) or self._holds(name, self._new)):
+                yield name
 
     def staged_in_the_way(self, index: _Index) -> Iterator[bytes]:
         for name in self._found:

@@ -119,6 +119,15 @@ def test_any_tree_can_follow_any_other(project):
         assert project.status() == ["## main...rad/main"]
 
 
+def test_a_folder_gives_way_to_a_new_file_only_once_it_is_empty(project):
+    project.write("new/mine")
+    project.publish({"new": "theirs"})
+    project.refuses("new/mine")
+    (project.copy / "new/mine").unlink()
+    project.pull()
+    assert (project.copy / "new").read_text() == "theirs"
+
+
 def test_work_that_is_not_in_the_way_stays(project):
     project.write("same")
     project.write("staged")
@@ -164,7 +173,7 @@ def link_a_folder(project):
         (edit("README"), "README"),
         (edit("docs/old/notes"), "docs/old/notes"),
         (edit("new"), "new"),
-        (edit("new/inside"), "new"),
+        (edit("new/inside"), "new/inside"),
         (edit("folder"), "folder"),
         (edit("docs/old/deep/untracked"), "docs/old/deep"),
         (ignore, "new"),
