@@ -33,27 +33,21 @@ class Share(NamedTuple):
             yield number, window[start - window_at : end - window_at]
 
 
-def claim(pack: Pack, unclaimed: set[bytes]) -> Share | None:
-    """Take out of `unclaimed` the objects that `pack` holds."""
+def claim(pack: Pack, unclaimed: dict[bytes, bool]) -> Share | None:
+    """Take out of `unclaimed` the objects that `pack` holds; of one that it holds twice, the first copy."""
     try:
         if len(unclaimed) * _DENSE < len(pack):
             starts = sorted(filter(None, map(pack.find, unclaimed)))
             if not starts:
                 return None
-            listing = pack.listing()
+            source, listing = pack.source(), pack.listing()
             numbers = [listing.number_at(start) for start in starts]
+            for number in numbers:
+                del unclaimed[listing.ids[number]]
         else:
-            ids, offsets = pack.listing()
+            source, (ids, offsets) = pack.source(), pack.listing()
             listing = Listing(list(ids), offsets)
-            numbers = [number for number, oid in enumerate(listing.ids) if oid in unclaimed]
-        if not numbers:
-            return None
-        source = pack.source()
+            numbers = [number for number, oid in enumerate(listing.ids) if unclaimed.pop(oid, False)]
     except FileNotFoundError:
         return None  # It has just been repacked. The reader will find its objects in their new place.
-
-    before = len(unclaimed)
-    unclaimed.difference_update([listing.ids[number] for number in numbers])
-    if before - len(unclaimed) < len(numbers):  # Some objects are in this pack twice.
-        numbers = sorted({listing.ids[number]: number for number in reversed(numbers)}.values())
-    return Share(source, listing, numbers)
+    return Share(source, listing, numbers) if numbers else None

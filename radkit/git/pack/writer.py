@@ -96,7 +96,7 @@ class PackWriter:
         return encode_index(listing, self._crcs, self.checksum)
 
     def _entries(self, indexed: bool) -> Iterator[bytes]:
-        unclaimed = set(self._objects)
+        unclaimed = dict.fromkeys(self._objects, True)
         for pack in self._packs:
             share = claim(pack, unclaimed) if unclaimed else None
             if share is None:
