@@ -1,5 +1,6 @@
 """Every command, the Python API and the notebook views, on a small and a large input."""
 
+import gc
 import shutil
 import time
 
@@ -60,6 +61,7 @@ def _run_all(stage, lines, *arguments):
 
 
 def _timed(samples, name, action, *arguments):
+    gc.collect()  # Or the garbage of earlier workloads may be collected in the middle of this one.
     began = time.perf_counter()
     result = action(*arguments)
     samples[name] = Sample(time.perf_counter() - began)
