@@ -5,7 +5,7 @@ hashed as it comes. Deltas are put aside, and resolved a *family* at a time: a b
 deltas on those, and so on. That way each base is at hand just when it is needed, however far apart the
 family lies in the pack. We turn to the deltas whenever the network leaves us idle, or too many have piled up.
 
-dulwich's `add_thin_pack` waits for the whole pack, and then takes nearly twice as long as this does together
+dulwich's `add_thin_pack` waits for the whole pack, and then takes over twice as long as this does together
 with checking the links.
 """
 

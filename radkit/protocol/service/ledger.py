@@ -10,7 +10,7 @@ from radkit.protocol.service.records import Changes
 
 SAVE_DELAY_MS = 250
 LONGEST_SAVE_DELAY_MS = 1000
-"""A save would slow a burst of gossip by half, so it waits for a pause in the changes, but only this long."""
+"""A save would double the time of a burst of gossip, so it waits for a pause, but only this long."""
 _PAUSE_MS = 50
 RETRY_DELAY_MS = 10_000
 """Longer than a save waits for a locked database, so that attempts do not pile up."""
