@@ -143,7 +143,8 @@ class Indexer:
                 self.pack.borrowed.add(place)
                 for number in self._waiting.pop(place):
                     self._depths[number] = 1
-                    self._resolve_family(number, self._rebuild(number, base=b""))
+                    stream = self.pack.stream_at(self.pack.offsets[number])
+                    self._resolve_family(number, self._take_result(number, stream))
         for place in self._waiting:
             if isinstance(place, bytes):  # Whatever waits for an offset waits in the end for one of these.
                 raise corrupt(f"a delta's base {place.hex()} is missing, or its deltas form a loop")
@@ -172,27 +173,24 @@ class Indexer:
                     bases.append((number, None, weight))
 
     def _patch(self, number: int, kind: int, base: Content, family: int) -> Content:
-        """Resolve a delta: the quick way if it is held, and neither its base nor its result is large."""
-        delta = self._held.pop(number, None)
-        if delta is None or not isinstance(base, bytes):
-            return self._rebuild(number, base)
-        try:
-            data = patch(base, delta)
-        except LargeObjectError:
-            return self._rebuild(number, base)
-        self._limits.deltas.spend(len(data))
-        self._record(number, kind, data, family)
-        if not self.pack.checksum:  # More deltas on it may be on their way.
-            self.pack.remember(self.pack.offsets[number], kind, data)
-        return data
-
-    def _rebuild(self, number: int, base: Content) -> Content:
-        """Resolve a delta the slow way, from the spool."""
-        offset = self.pack.offsets[number]
+        """Resolve a delta: in memory, unless it, its base or its result is large."""
+        pack, held = self.pack, self._held.pop(number, None)
+        offset = pack.offsets[number]
         if isinstance(base, bytes):
-            stream = self.pack.stream_at(offset)
-        else:
-            stream = Stream(BLOB, *self.pack.patch_large_at(offset, base))
+            try:
+                data = patch(base, pack.delta_at(offset) if held is None else held)
+            except LargeObjectError:
+                base = spill(self._scratch, [base])
+            else:
+                self._limits.deltas.spend(len(data))
+                self._record(number, kind, data, family)
+                if held is None or not pack.checksum:  # It may be read soon, or be the base of what follows.
+                    pack.remember(offset, kind, data)
+                return data
+        return self._take_result(number, Stream(kind, *pack.patch_large_at(offset, base)))
+
+    def _take_result(self, number: int, stream: Stream) -> Content:
+        """Identify what a delta yields, whatever its size."""
         result = self._gather(stream)
         if isinstance(result, bytes):
             self._record(number, stream.kind, result, number)

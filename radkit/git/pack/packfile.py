@@ -82,9 +82,13 @@ class Pack(ABC):
 
         while deltas:
             offset, delta = deltas.pop()
-            found = self.remember(offset, found[0], patch(found[1], delta or self._inflate_entry(offset)[2]))
+            found = self.remember(offset, found[0], patch(found[1], delta or self.delta_at(offset)))
             self._spend(len(found[1]))
         return found
+
+    def delta_at(self, offset: int) -> bytes:
+        """The delta itself, and not what it yields."""
+        return self._inflate_entry(offset)[2]
 
     def remember(self, offset: int, kind: int, data: bytes) -> tuple[int, bytes]:
         """Keep an object for a while, as it may be the base of the next."""
@@ -137,9 +141,8 @@ class Pack(ABC):
             return Stream(kind, size, self._paid_for(pieces))
         source = self.source()
         kind, size, _, at = parse_entry_header(source.read(place, LONGEST_ENTRY_HEADER), 0)
-        compressed = self._paid_for(
-            source.chunks(place + at, source.size)
-        )  # It may be long and yield nothing.
+        # The compressed bytes are paid for too, as they may be many and yield nothing.
+        compressed = self._paid_for(source.chunks(place + at, source.size))
         return Stream(kind, size, self._paid_for(exactly(size, inflate(compressed))))
 
     def _chain(self, offset: int) -> tuple[list[int], int | bytes]:

@@ -182,3 +182,20 @@ def test_a_branching_family_of_large_files_costs_little_more_than_its_results(ta
     with Incoming(target.objects, limits=allowing(ratio=ratio)) as incoming:
         incoming.receive([pack])
         assert incoming.is_complete(object_id(BLOB, version) for version in versions)
+
+
+@pytest.mark.parametrize("sizes", [[MEBIBYTE] * 12, [MAX_IN_MEMORY - 50, MAX_IN_MEMORY + 50] * 4])
+def test_versions_of_a_large_file_that_fit_in_memory_serve_as_bases_too(target, sizes):
+    versions = [os.urandom(20_000) + bytes(MAX_IN_MEMORY)]
+    target.objects.add([(BLOB, versions[0])])
+    entries = []
+    for number, size in enumerate(sizes):
+        base, half = versions[-1], (size - 1) // 2
+        instructions = copy(0, half) + copy(0, size - 1 - half) + bytes([1, number])
+        entries.append(entry(ID_DELTA, delta(len(base), size, instructions), object_id(BLOB, base)))
+        versions.append(base[:half] + base[: size - 1 - half] + bytes([number]))
+    pack = pack_of(*entries)
+    ratio = 2 * sum(map(len, versions)) // len(pack)
+    with Incoming(target.objects, limits=allowing(ratio=ratio)) as incoming:
+        incoming.receive([pack])
+        assert incoming.is_complete(object_id(BLOB, version) for version in versions)
