@@ -30,9 +30,8 @@ class When(Struct, frozen=True):
             length = f"{clock[1] or 0}h{clock[2]}m{clock[3]}s"
         with suppress(InvalidValueError):
             return cls(parse_duration(length) * (sign or 1), "here" if sign else "origin")
-        with suppress(
-            ValueError, OverflowError
-        ):  # A time without a zone is local, as in the reference's log.
+        with suppress(ValueError, OverflowError):
+            # A time without a zone is local, as in the reference's log.
             return cls(round(datetime.fromisoformat(text).timestamp() * 10**6) * 1000, "epoch")
         raise InvalidValueError(f"{text[:40]!r} is not {expected}")
 
