@@ -166,11 +166,10 @@ class Indexer:
                 result = self._patch(number, kind, content, root)
                 if offsets[number] not in waiting and ids[number] not in waiting:
                     continue
-                if weight < _HELD_BYTES:
-                    bases.append((number, result, weight))
-                    weight += len(result) if isinstance(result, bytes) else _FILE_WEIGHT
-                else:
-                    bases.append((number, None, weight))
+                if bases and bases[-1][2] >= _HELD_BYTES:  # Past the limit, only the next base is kept.
+                    bases[-1] = (bases[-1][0], None, weight)
+                bases.append((number, result, weight))
+                weight += len(result) if isinstance(result, bytes) else _FILE_WEIGHT
 
     def _patch(self, number: int, kind: int, base: Content, family: int) -> Content:
         """Resolve a delta: in memory, unless it, its base or its result is large."""

@@ -199,3 +199,18 @@ def test_versions_of_a_large_file_that_fit_in_memory_serve_as_bases_too(target, 
     with Incoming(target.objects, limits=allowing(ratio=ratio)) as incoming:
         incoming.receive([pack])
         assert incoming.is_complete(object_id(BLOB, version) for version in versions)
+
+
+def test_a_chain_is_followed_once_however_many_bases_wait_beside_it(target):
+    first = os.urandom(20_000) + bytes(MAX_IN_MEMORY)
+    size, entries = MAX_IN_MEMORY - 100, [entry(BLOB, first)]
+    for branch, length in enumerate([2, 2, 2, 9]):
+        base = first
+        for number in range(length):
+            instructions = delta(len(base), size + 2, copy(0, size) + bytes([2, branch, number]))
+            entries.append(entry(ID_DELTA, instructions, object_id(BLOB, base)))
+            base = first[:size] + bytes([branch, number])
+    pack = pack_of(*entries)
+    with Incoming(target.objects, limits=allowing(ratio=24 * MAX_IN_MEMORY // len(pack))) as incoming:
+        incoming.receive([pack])
+        assert incoming.is_complete([object_id(BLOB, base)])
