@@ -1,8 +1,8 @@
 """What a new node does once it is running, so that neither its start nor its first fetches have to wait.
 
 It imports the modules of Git's conversations. Then it works out what the repositories that it serves reach,
-which a clone needs to know before its first byte can be sent. That is known already for those that radkit
-has cloned, published or served, so there is work only in what the reference or `rad init` has left.
+which a clone needs to know before its first byte can be sent. That is saved already for the larger ones that
+radkit has cloned, published or served, so most of the work is in what the reference or `rad init` has left.
 """
 
 import threading

@@ -1,7 +1,8 @@
 """Clones and pulls. Unless a row says otherwise, both nodes are of the same kind.
 
 A large clone is between new nodes in every round, so neither has anything cached from the round before.
-They have done what they do after any start: a radkit server has walked its repositories by then.
+For any clone, the nodes have done what they do after a start: a radkit server has walked its repositories,
+small ones too, before the timing begins. Only `unprepared_clones` times that walk.
 """
 
 import time
