@@ -20,10 +20,17 @@ _HEADLINE = (
 TABLES = (
     Versus("headline", "Beside the reference", *_HEADLINE),
     Versus(
-        "shapes",
-        "Other shapes of repository",
+        "unprepared",
+        "From a server that has just got the repository",
+        transfers.unprepared_small,
         transfers.unprepared_real,
         transfers.unprepared_generated,
+        transfers.unprepared_serve_real,
+        transfers.unprepared_serve_generated,
+    ),
+    Versus(
+        "shapes",
+        "Other shapes of repository",
         transfers.clone_namespaces,
         transfers.clone_refs,
         transfers.clone_binaries,
@@ -64,7 +71,7 @@ TABLES = (
     ),
 )
 
-DEFAULT = ("headline", "shapes")
+DEFAULT = ("headline", "unprepared", "shapes")
 
 
 def choose(names):

@@ -1,6 +1,7 @@
 """Every command, the Python API and the notebook views, on a small and a large input."""
 
 import gc
+import shlex
 import shutil
 import time
 
@@ -20,6 +21,7 @@ _PLAIN = {
     "lab list": "leak-2",
     "lab run clean-fetch": "clean-fetch",
     "lab explore --seeds 20": "20 seeds",
+    "lab replay 'a>b; 100 publish b notes; 25 reset a b'": "notes",
     "lab races": "LEAK",
     "notebooks --copy-only": "radkit-notebooks",
     "demo --plain": "mirror",
@@ -55,7 +57,7 @@ _METHODS = ("start", "publish", "connect", "fetch", "clone", "status", "repos", 
 
 def _run_all(stage, lines, *arguments):
     for line, words in lines.items():
-        finished = stage.radkit(*line.split(), *arguments)
+        finished = stage.radkit(*shlex.split(line), *arguments)
         expect_in(words, finished.output)
         yield finished.time
 

@@ -57,11 +57,11 @@ def clones(stage, repository, count=1, client_side=None):
         yield samples
 
 
-def unprepared_clones(stage, repository):
+def unprepared_clones(stage, repository, client_side=None):
     """The repository reaches the storage of a running server, as by `rad init`, and is cloned at once."""
     while True:
         server, client = stage.host("seed", seed_all=True), stage.host("laptop")
-        with stage.running(server, client):
+        with stage.running(server), stage.running(client, side=client_side):
             repository.copy_to(server.storage(repository.rid))
             sample = timed_clone(client, server, repository.rid)
         yield [sample]
@@ -123,11 +123,16 @@ def _small_projects():
     return [repositories.project(700, seed) for seed in range(60)]
 
 
-@workload(Row("Clone of 700 objects", target=2), rounds=10)
-def clone_small(stage):
+def small_clones(stage, *, is_prepared):
     projects = _small_projects()
-    server, client = stage.host("seed", *projects), stage.host("laptop")
+    server, client = (
+        stage.host("seed", *(projects if is_prepared else []), seed_all=True),
+        stage.host("laptop"),
+    )
     stage.start(server, client)
+    if not is_prepared:
+        for project in projects:
+            project.copy_to(server.storage(project.rid))
     client.connect(server)
     while projects:
         stopwatch = Stopwatch(client, server)
@@ -140,6 +145,11 @@ def clone_small(stage):
         for project in batch:
             project.check_copy(client)
         yield [sample]
+
+
+@workload(Row("Clone of 700 objects", target=2), rounds=10)
+def clone_small(stage):
+    return small_clones(stage, is_prepared=True)
 
 
 @workload(Row("A new seed mirrors 60 such repositories", target=2), rounds=3)
@@ -178,14 +188,29 @@ def serve_generated(stage):
     return clones(stage, repositories.project(42_000), count=2, client_side="reference")
 
 
-@workload(Row("Clone of the real history from a server that has just got it", target=1), needs_history=True)
+@workload(Row("Clone of 700 objects", target=2), rounds=10)
+def unprepared_small(stage):
+    return small_clones(stage, is_prepared=False)
+
+
+@workload(Row("Clone of the real history", target=1), needs_history=True)
 def unprepared_real(stage):
     return unprepared_clones(stage, repositories.real(stage.history))
 
 
-@workload(Row("Clone of the generated history from a server that has just got it", target=1))
+@workload(Row("Clone of the generated history", target=1))
 def unprepared_generated(stage):
     return unprepared_clones(stage, repositories.project(42_000))
+
+
+@workload(Row("Serving the real history to the reference", target=1), needs_history=True)
+def unprepared_serve_real(stage):
+    return unprepared_clones(stage, repositories.real(stage.history), client_side="reference")
+
+
+@workload(Row("Serving the generated history to the reference", target=1))
+def unprepared_serve_generated(stage):
+    return unprepared_clones(stage, repositories.project(42_000), client_side="reference")
 
 
 @workload(Row("Clone of 300 namespaces", target=1), rounds=3)
