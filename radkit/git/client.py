@@ -139,10 +139,11 @@ class Conversation:
             if packet.startswith(PACK_BAND) and len(packet) > 1:
                 batch.append(memoryview(packet)[1:])
                 size += len(packet)
-            if size >= CHUNK_SIZE or (batch and not self._packets.holds_whole_packet):
+            is_drained = not self._packets.holds_whole_packet
+            if size >= CHUNK_SIZE or (batch and is_drained):
                 yield b"".join(batch)
                 batch, size = [], 0
-            if not self._packets.holds_whole_packet and not self._channel.is_readable:
+            if is_drained and not self._channel.is_readable:
                 yield b""
         if batch:
             yield b"".join(batch)

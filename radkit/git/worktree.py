@@ -31,7 +31,7 @@ from dulwich.objects import S_ISGITLINK
 
 from radkit.git.checkout import Entry, create, index_entry, walk
 from radkit.git.errors import WorkingCopyError
-from radkit.git.pack.format import BLOB, object_id
+from radkit.git.pack.format import BLOB, PREAMBLES, object_id
 from radkit.git.pack.reader import Reader
 from radkit.git.workingcopy import WorkingCopy, explaining_locks
 from radkit.protocol.ids import Oid
@@ -155,7 +155,7 @@ def _read_entry(path: Path) -> Entry | None:
     if not stat.S_ISREG(status.st_mode):
         return _SPECIAL
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, lambda: hashlib.sha1(b"blob %d\0" % status.st_size))
+        digest = hashlib.file_digest(file, lambda: hashlib.sha1(PREAMBLES[BLOB] % status.st_size))
     return Entry(cleanup_mode(status.st_mode), Oid(digest.digest()))
 
 

@@ -121,7 +121,7 @@ class Indexer:
     def _resolve_deltas(self, places: Iterable[Place]) -> None:
         """Resolve what waits for those of `places` that are known by now, and let go of all that is held."""
         pack, listing = self.pack, self.pack.listing()
-        not_held = []
+        not_held = set()
         for place in places:
             if place not in self._waiting:
                 continue
@@ -131,8 +131,8 @@ class Indexer:
             if base in self._held:
                 self._resolve_family(base, self._held[base])
             else:
-                not_held.append(base)
-        for base in sorted(set(not_held)):  # In the order of the file, each is likely built on the last.
+                not_held.add(base)
+        for base in sorted(not_held):  # In the order of the file, each is likely built on the last.
             self._resolve_family(base, self._read_again(base))
         self._awaited, self._held, self._held_bytes = [], {}, 0
 

@@ -70,7 +70,7 @@ class Reach:
         """Take note of a closure that was worked out elsewhere."""
         self._keep(closure)
         if _size(closure) >= _WORTH_SAVING_UNASKED:
-            self._mark_unsaved(closure, work=_size(closure))
+            self._mark_unsaved(closure)
 
     def save(self) -> None:
         """Write down what took long to work out. Only for repositories that are the node's to write to."""
@@ -122,7 +122,8 @@ class Reach:
         if found:
             closure = Closure(frozenset(wants), frozenset(above.edge | below.edge), objects)
             self._keep(closure, instead_of=known)
-            self._mark_unsaved(closure, work=len(found))
+            if len(found) >= _WORTH_KEEPING:
+                self._mark_unsaved(closure)
         return Selection(objects, above.had, above.earlier)
 
     def _kept(self) -> list[Closure]:
@@ -135,9 +136,9 @@ class Reach:
             kept = [closure, *sorted(others, key=_size, reverse=True)[:2]]
             _closures.put(self._key, kept, sum(map(_size, kept)))
 
-    def _mark_unsaved(self, closure: Closure, work: int) -> None:
+    def _mark_unsaved(self, closure: Closure) -> None:
         # A pull's closure must not displace a clone's.
-        if work >= _WORTH_KEEPING and 2 * _size(closure) > self.file.size():
+        if 2 * _size(closure) > self.file.size():
             self._unsaved = closure
 
 

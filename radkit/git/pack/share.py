@@ -45,9 +45,12 @@ def claim(pack: Pack, unclaimed: dict[bytes, bool]) -> Share | None:
             for number in numbers:
                 del unclaimed[listing.ids[number]]
         else:
-            source, (ids, offsets) = pack.source(), pack.listing()
+            ids, offsets = pack.listing()
             listing = Listing(list(ids), offsets)
+            if unclaimed.keys().isdisjoint(listing.ids):
+                return None
+            source = pack.source()
             numbers = [number for number, oid in enumerate(listing.ids) if unclaimed.pop(oid, False)]
     except FileNotFoundError:
         return None  # It has just been repacked. The reader will find its objects in their new place.
-    return Share(source, listing, numbers) if numbers else None
+    return Share(source, listing, numbers)
